@@ -1,0 +1,8 @@
+"""The same as `turn-models export`. Run it with --help for the flags."""
+
+import sys
+
+from turn_models.cli.main import main
+
+if __name__ == "__main__":
+    sys.exit(main(["export", *sys.argv[1:]]))

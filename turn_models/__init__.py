@@ -1,0 +1,1 @@
+"""End-of-turn detection for robots and voice agents."""

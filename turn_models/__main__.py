@@ -1,0 +1,5 @@
+import sys
+
+from turn_models.cli.main import main
+
+sys.exit(main())

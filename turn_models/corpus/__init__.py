@@ -1,0 +1,1 @@
+"""Dialogues, their readers, IPUs, labels and splits. No TensorFlow."""

@@ -1,0 +1,1 @@
+"""Scoring runs, exported files and peers, and the report."""

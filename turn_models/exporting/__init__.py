@@ -1,0 +1,1 @@
+"""Conversion to TFLite, quantization, verification and the deploy folder."""

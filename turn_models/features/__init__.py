@@ -1,0 +1,1 @@
+"""What the models read: log-mel, prosody, word vectors and tf.data pipelines."""

@@ -1,0 +1,1 @@
+"""Classification figures, latency curves and intervals. No TensorFlow."""

@@ -1,0 +1,126 @@
+"""The wait policy: from a model's view of a pause to the moment at which the robot takes the turn."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from turn_models.runtime.errors import InputError
+
+PAUSE_S = 0.2  # silence shorter than this is not a pause
+TIMES_S = np.geomspace(PAUSE_S, 20.0, 64)  # times into a pause at which a scorer gives p_end
+LEVELS = np.linspace(-12.0, 20.0, 641)  # the settings over which a policy is swept
+_SUREST = 1e-7
+
+
+def logit(p: Any) -> np.ndarray:
+    clipped = np.clip(np.asarray(p, np.float64), _SUREST, 1 - _SUREST)
+    return np.log(clipped / (1 - clipped))
+
+
+def sigmoid(logits: Any) -> np.ndarray:
+    return 0.5 + 0.5 * np.tanh(0.5 * np.asarray(logits, np.float64))
+
+
+@dataclass(frozen=True)
+class Scores:
+    """What a scorer said about some pauses.
+
+    A row is one opinion. A pause has a further row each time that a late word revises it. Rows are in order of
+    pause, then of time, and every pause has one that starts at `PAUSE_S`.
+    """
+
+    pause: np.ndarray  # [rows] index of the pause
+    from_s: np.ndarray  # [rows] time into the pause from which the row holds
+    logits: np.ndarray  # [rows, 1] if constant, or [rows, len(TIMES_S)]: p_end should the silence last that long
+
+    @classmethod
+    def constant(cls, p_end: Any) -> "Scores":
+        logits = logit(p_end).reshape(-1, 1)
+        return cls(np.arange(len(logits)), np.full(len(logits), PAUSE_S), logits)
+
+    @classmethod
+    def concatenate(cls, parts: "list[Scores]") -> "Scores":
+        offsets = np.cumsum([0, *map(len, parts[:-1])])
+        return cls(
+            np.concatenate([part.pause + offset for part, offset in zip(parts, offsets, strict=True)]),
+            np.concatenate([part.from_s for part in parts]),
+            np.concatenate([part.logits for part in parts]),
+        )
+
+    def __len__(self) -> int:
+        return int(self.pause[-1]) + 1 if len(self.pause) else 0
+
+    @cached_property
+    def first_rows(self) -> np.ndarray:
+        return np.flatnonzero(np.diff(self.pause, prepend=-1))
+
+    @property
+    def last_rows(self) -> np.ndarray:
+        return np.append(self.first_rows[1:], len(self.pause)) - 1
+
+    @property
+    def p_end(self) -> np.ndarray:
+        """[pauses] The score 200 ms into each pause."""
+        return sigmoid(self.logits[self.first_rows, 0])
+
+    def select(self, keep: np.ndarray) -> "Scores":
+        """The pauses where the boolean array `keep` is true."""
+        rows = keep[self.pause]
+        return Scores((np.cumsum(keep) - 1)[self.pause[rows]], self.from_s[rows], self.logits[rows])
+
+
+@dataclass(frozen=True)
+class WaitPolicy:
+    """Takes the turn at the first time `t` at which `logit(p_end(t)) + drift(t)` reaches `level`."""
+
+    drift: tuple[float, ...]  # at TIMES_S
+    level: float = 0.0
+    min_wait_s: float = PAUSE_S
+    max_wait_s: float = float(TIMES_S[-1])
+    operating_points: tuple[tuple[float, float], ...] = ()  # (cut-in rate, level), chosen on validation
+
+    @classmethod
+    def fsttm(cls, mean_hold_s: float, **fields: Any) -> "WaitPolicy":
+        """The finite-state turn-taking machine. `p t >= (1 - p) exp(-t / mu) Cg` in logs, so `level` is log Cg."""
+        return cls(tuple((TIMES_S / mean_hold_s + np.log(TIMES_S)).tolist()), **fields)
+
+    def level_for(self, cut_in: float) -> float:
+        """The level that gave this cut-in rate on validation, or the nearest safer one."""
+        levels = [level for rate, level in self.operating_points if rate <= cut_in + 1e-9]
+        if not levels or not cut_in <= self.operating_points[-1][0]:
+            rates = [rate for rate, _ in self.operating_points] or [np.nan]
+            raise InputError(f"A cut-in target of {cut_in} is out of range. Give one from {rates[0]} to {rates[-1]}.")
+        return min(levels)
+
+    def crossing(self, logits: np.ndarray, from_s: float, levels: Any) -> np.ndarray:
+        """The wait at each level if one opinion, held since `from_s`, is never revised."""
+        urgency = np.maximum.accumulate(logits + self._drift)
+        wait_s = np.interp(levels, urgency, TIMES_S)
+        return np.minimum(np.maximum(wait_s, max(self.min_wait_s, from_s)), self.max_wait_s)
+
+    def sweep(self, scores: Scores, levels: np.ndarray = LEVELS) -> np.ndarray:
+        """[pauses, levels] The wait in seconds, where each opinion can act until the next one replaces it."""
+        waits_s = np.full((len(scores), len(levels)), self.max_wait_s)
+        until_s = np.append(scores.from_s[1:], np.inf)
+        until_s[scores.last_rows] = np.inf
+        for pause, logits, start_s, stop_s in zip(scores.pause, scores.logits, scores.from_s, until_s, strict=True):
+            wait_s = self.crossing(logits, start_s, levels)
+            np.minimum(waits_s[pause], wait_s, out=waits_s[pause], where=wait_s < stop_s)
+        return waits_s
+
+    def waits(self, scores: Scores) -> np.ndarray:
+        """[pauses] The wait in seconds at the policy's own level."""
+        return self.sweep(scores, np.array([self.level]))[:, 0]
+
+    @cached_property
+    def _drift(self) -> np.ndarray:
+        return np.array(self.drift)
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> "WaitPolicy":
+        """The inverse of `dataclasses.asdict`."""
+        points = tuple((float(rate), float(level)) for rate, level in fields["operating_points"])
+        drift = tuple(float(value) for value, _ in zip(fields["drift"], TIMES_S, strict=True))
+        return cls(drift, float(fields["level"]), float(fields["min_wait_s"]), float(fields["max_wait_s"]), points)

@@ -1,0 +1,1 @@
+"""Cross-validation, grid search and the papers' experiments."""
