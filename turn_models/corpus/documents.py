@@ -1,0 +1,48 @@
+"""A user's file as text, JSON or XML, within stated limits."""
+
+import json
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+import charset_normalizer
+
+from turn_models.runtime.errors import InputError
+
+MAX_FILE_BYTES = 200_000_000
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp932", "cp1252"]
+
+
+def read_bytes(path: Path) -> bytes:
+    if not path.is_file():
+        raise InputError(f"{path}: there is no such file. Check the path.")
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise InputError(f"{path}: the file is over {MAX_FILE_BYTES // 10**6} MB. Split it into smaller files.")
+    return path.read_bytes()
+
+
+def read_text(path: Path, encoding: str | None = None) -> str:
+    """The text with no byte-order mark, and with \\n ending each line."""
+    allowed = ["utf_8", encoding] if encoding else ENCODINGS
+    text = charset_normalizer.from_bytes(read_bytes(path), cp_isolation=allowed, threshold=10).best()
+    if text is None:
+        raise InputError(f"{path}: not text in {', '.join(allowed)}. Save it as UTF-8, or give --encoding.")
+    return str(text).lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
+
+
+def parse_json(text: str, path: Path, first_line: int = 1) -> Any:
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path}, line {first_line + error.lineno - 1}: not JSON ({error.msg}). Correct it.") from None
+    except (RecursionError, ValueError):
+        raise InputError(f"{path}: the JSON is nested too deeply or holds a huge number. Export it again.") from None
+
+
+def read_xml(path: Path) -> ElementTree.Element:
+    try:
+        return ElementTree.fromstring(read_bytes(path).lstrip())
+    except InputError:
+        raise
+    except (ElementTree.ParseError, ValueError, LookupError) as error:
+        raise InputError(f"{path}: not well-formed XML ({error}). Save it again from its editor, as UTF-8.") from None
