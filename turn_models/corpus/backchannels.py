@@ -6,6 +6,7 @@ import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
+from turn_models.corpus.documents import read_text
 from turn_models.runtime.errors import InputError
 
 _DATA = Path(__file__).parent.parent / "data"
@@ -56,8 +57,5 @@ def _letters(text: str) -> str:
 
 
 def _entries(path: Path) -> list[str]:
-    try:
-        lines = path.read_text("utf-8-sig").splitlines()
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8, with one word or phrase a line.") from None
+    lines = read_text(path).splitlines()
     return [line.strip() for line in lines if line.strip() and not line.startswith("#")]

@@ -3,6 +3,9 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from turn_models.corpus.tables import read_table
+from turn_models.runtime.errors import InputError
+
 INTENTIONS = ("statement", "opinion", "agree", "abandon", "backchannel", "question", "answer")
 
 
@@ -43,4 +46,18 @@ BUILT_IN = {**SWDA, **MAP_TASK, **HARPER_VALLEY, **{name: name for name in INTEN
 
 def load_intentions(path: Path | None = None) -> Mapping[str, str]:
     """Lower-case acts to intentions: the built-in maps, whose tags do not collide, or the user's table instead."""
-    return BUILT_IN
+    if path is None:
+        return BUILT_IN
+    intentions: dict[str, str] = {}
+    for row in read_table(path, ("act", "intention")):
+        act, intention = row["act"].lower(), row["intention"].lower()
+        if not act or intention not in (*INTENTIONS, ""):
+            raise InputError(
+                f"{path}, line {row.line}: cannot map {row['act']!r} to {row['intention']!r}. "
+                f"Give an act and one of: {', '.join(INTENTIONS)}. An empty intention leaves the act unmapped."
+            )
+        if intentions.setdefault(act, intention) != intention:
+            raise InputError(f"{path}, line {row.line}: {row['act']!r} already has another intention. Keep one.")
+    if not any(intentions.values()):
+        raise InputError(f"{path} maps no act. Add rows such as `sd,statement`.")
+    return intentions
