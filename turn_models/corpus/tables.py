@@ -39,7 +39,7 @@ def column_key(title: str) -> str:
 
 
 def read_table(path: Path, required: Sequence[str] = (), encoding: str | None = None) -> list[Row]:
-    """The rows under the first line that has the `required` columns, whatever the separator. Empty rows are left out."""
+    """The rows under the first line that has the `required` columns, whatever the separator, but for empty ones."""
     rows = parse_table(read_text(path, encoding), path, lambda keys: set(required) <= set(keys))
     if rows is None:
         raise InputError(f"{path}: found no header with the columns {', '.join(required)}. Add it as the first line.")
