@@ -13,11 +13,15 @@ MAX_FILE_BYTES = 200_000_000
 ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp932", "cp1252"]
 
 
-def read_bytes(path: Path) -> bytes:
+def check_file(path: Path) -> None:
     if not path.is_file():
         raise InputError(f"{path}: there is no such file. Check the path.")
     if path.stat().st_size > MAX_FILE_BYTES:
         raise InputError(f"{path}: the file is over {MAX_FILE_BYTES // 10**6} MB. Split it into smaller files.")
+
+
+def read_bytes(path: Path) -> bytes:
+    check_file(path)
     return path.read_bytes()
 
 

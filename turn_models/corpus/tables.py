@@ -17,6 +17,8 @@ from turn_models.runtime.errors import InputError
 
 SEPARATORS = ",\t;|"
 MAX_TITLE_LINES = 50
+YES = ("1", "1.0", "true", "yes", "y", "x", "はい", "○")
+NO = ("", "0", "0.0", "false", "no", "n", "いいえ")
 _FORMULA = re.compile(r"'*\s*[=+\-@＝＋－＠]|'*[\t\r]")
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 

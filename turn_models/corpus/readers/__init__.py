@@ -1,0 +1,1 @@
+"""One reader per annotation format. `formats.py` holds the table that picks one for a file."""

@@ -1,0 +1,112 @@
+"""Text in columns: CSV and TSV with a header, ELAN's export with or without one, and Audacity's labels."""
+
+import re
+from collections import defaultdict
+
+from turn_models.corpus.names import some
+from turn_models.corpus.readers.annotation import Annotation, NoDialogueError, Source
+from turn_models.corpus.readers.records import Columns, is_time_title, names_speakers, read_records, read_spans
+from turn_models.corpus.readers.tiers import Interval, Tier, add_tiers
+from turn_models.corpus.readers.times import parse_time
+from turn_models.corpus.tables import MAX_TITLE_LINES, Row, parse_table, split_lines
+from turn_models.runtime.errors import InputError
+
+_TIME = r'"?\d[\d:.,]*"?'
+_AUDACITY = re.compile(rf"{_TIME}\t{_TIME}(\t|$)")
+_ELAN = re.compile(rf'[^\t]+\t([^\t]*\t)?{_TIME}\t{_TIME}\t|"[^"]+"([,;])"[^"]*"\2{_TIME}\2{_TIME}\2')
+_NEEDED = "Give it the header speaker,start,end,text."
+
+
+def read(source: Source) -> list[Annotation]:
+    text = source.text()
+    rows = parse_table(text, source.path, lambda keys: Columns.among(keys).timed)
+    if rows:
+        return _with_header(rows, source)
+    if rows is not None:
+        raise NoDialogueError(f"{source.path}: the table has a header and no rows")
+    top = text[:100_000].split("\n")[:MAX_TITLE_LINES]
+    for skip, line in enumerate(top):
+        if _AUDACITY.match(line):
+            return _audacity(list(split_lines(text, source.path, "\t", skip)), source)
+        if found := _ELAN.match(line[:1000]):
+            return _elan_export(list(split_lines(text, source.path, found[2] or "\t", skip)), source)
+    # A table that was meant as an annotation is a mistake, where a list of participants is none.
+    for number, line in enumerate(top, 1):
+        if len(re.findall(r"(?:^|[,;\t])\"?\d+[.,:]\d+", line[:1000])) >= 2 and source.path.suffix.lower() != ".txt":
+            raise InputError(f"{source.path}, line {number}: no header above names a start and an end. {_NEEDED}")
+    if rows := parse_table(text, source.path, lambda keys: {"speaker", "start"} <= set(Columns.among(keys).keys)):
+        raise InputError(f"{source.path}: there is no end column among {some(rows[0].cells, 12)}. {_NEEDED}")
+    raise NoDialogueError(f"{source.path}: no columns for a start and an end")
+
+
+def _with_header(rows: list[Row], source: Source) -> list[Annotation]:
+    columns = Columns.among(rows[0].cells)
+    if {"p_end", "wait_s"} & set(rows[0].cells):
+        raise NoDialogueError(f"{source.path}: a detector's scores")
+    if "tier" in columns.keys:
+        return _tiered(rows, columns, source)
+    if columns["start"].startswith("begin_time") and not {"speaker", "text"} & set(columns.keys):
+        # ELAN's export with a column for each tier.
+        tiers = [key for key in rows[0].cells if key and not is_time_title(key) and not key.startswith("file")]
+        rows = [Row(row.line, row.cells | {"tier": key, "text": row[key]}) for row in rows for key in tiers if row[key]]
+        return _tiered(rows, Columns(columns.keys | {"tier": "tier", "text": "text"}, columns.units), source)
+    return read_records(rows, columns, source)
+
+
+def _tiered(rows: list[Row], columns: Columns, source: Source) -> list[Annotation]:
+    annotation = Annotation(source.path)
+    tiers = defaultdict(list)
+    for row, start_s, end_s in read_spans(rows, columns, source, annotation):
+        interval = Interval(start_s, end_s, row[columns["text"]], f"line {row.line}")
+        tiers[row[columns["tier"]], row[columns["speaker"]]].append(interval)
+    add_tiers(annotation, [Tier(name, intervals, who) for (name, who), intervals in tiers.items()], source)
+    return [annotation]
+
+
+def _elan_export(lines: list[tuple[int, list[str]]], source: Source) -> list[Annotation]:
+    """Tier, participant, begin, end, duration and text, with each time in up to three notations."""
+    sample = max((cells for _, cells in lines[:200]), key=len)
+    first = 1 if all(len(cells) > 1 and parse_time(cells[1]) is not None for _, cells in lines[:200]) else 2
+    if len({cells[1] for _, cells in lines if len(cells) > 1}) < len(lines) / 4:
+        first = 2  # participants who are known by number
+    notations = 1
+    while notations < 3 and all(_same_time(cells, first, first + notations) for _, cells in lines[:200]):
+        notations += 1
+    after = first + 3 * notations
+    if len(sample) < after or any(parse_time(cells[after - 1]) is None for _, cells in lines if len(cells) >= after):
+        after -= notations  # exported without durations
+    places = {"tier": 0, "start": first, "end": first + notations, "text": after} | (
+        {"speaker": 1} if first > 1 else {}
+    )
+    rows = [
+        Row(line, {role: cells[place] for role, place in places.items() if place < len(cells)}) for line, cells in lines
+    ]
+    return _tiered(rows, Columns({role: role for role in places}, {}), source)
+
+
+def _same_time(cells: list[str], one: int, other: int) -> bool:
+    if other >= len(cells) or (time_s := parse_time(cells[one])) is None:
+        return False
+    return any(abs((parse_time(cells[other], unit) or 0) - time_s) < 0.002 for unit in ("s", "ms"))
+
+
+def _audacity(lines: list[tuple[int, list[str]]], source: Source) -> list[Annotation]:
+    """A label is `SPEAKER: words`, a speaker's name or, in a file per speaker, the words."""
+    titles = ("start", "end", "text")
+    rows = [Row(line, dict(zip(titles, cells, strict=False))) for line, cells in lines if cells[0] != "\\"]
+    prefixed = [re.fullmatch(r"(?s)([\w -]{1,30}?) ?[:：]\s*(.*)", row["text"]) for row in rows]
+    columns = {title: title for title in titles}
+    notes = []
+    if all(len(cells) > 3 for _, cells in lines) and names_speakers([cells[2] for _, cells in lines]):
+        rows = [Row(line, {"start": c[0], "end": c[1], "speaker": c[2], "text": c[3]}) for line, c in lines]
+    elif sum(map(bool, prefixed)) > len(rows) / 2:
+        rows = [
+            Row(row.line, row.cells | {"speaker": parts[1], "text": parts[2]}) if parts else row
+            for row, parts in zip(rows, prefixed, strict=True)
+        ]
+    elif names_speakers([row["text"] for row in rows]):
+        rows = [Row(row.line, row.cells | {"speaker": row["text"], "text": ""}) for row in rows]
+        notes.append(f"the labels {some(sorted({row['speaker'] for row in rows}))} were taken for speakers' names")
+    annotations = read_records(rows, Columns(columns | {"speaker": "speaker"}, {}), source)
+    annotations[0].notes += notes
+    return annotations

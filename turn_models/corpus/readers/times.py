@@ -1,0 +1,46 @@
+"""Times as tables give them: seconds, milliseconds or clock time, with a decimal point or comma."""
+
+import re
+import statistics
+import unicodedata
+from collections.abc import Sequence
+
+from turn_models.corpus.tables import parse_number
+
+_CLOCK = re.compile(r"(?:(\d{1,3}):)?(\d{1,4}):([0-5]?\d(?:[.,]\d+)?)")
+_WITH_UNIT = re.compile(r"(.*\d) ?(ms|msec|s|sec|秒)", re.I)
+_GROUPED = re.compile(r"[1-9]\d{0,2}(?:([,. '’])\d{3})(?:\1\d{3})*(?:(?!\1)[.,](\d+))?")
+# No speaker's usual word or utterance lasts this many seconds, or as few milliseconds.
+_LONGEST_USUAL_S = 45
+
+
+def parse_time(cell: str, unit: str = "s") -> float | None:
+    """Seconds, or None for a cell that is no time. `unit` is that of a plain number."""
+    plain = unicodedata.normalize("NFKC", cell).strip()
+    if len(plain) > 40:
+        return None
+    if clock := _CLOCK.fullmatch(plain):
+        return int(clock[1] or 0) * 3600 + int(clock[2]) * 60 + float(clock[3].replace(",", "."))
+    if marked := _WITH_UNIT.fullmatch(plain):
+        plain, unit = marked[1], "ms" if marked[2].lower().startswith("m") else "s"
+    number = parse_number(plain)
+    # 1,250 is a second and a quarter in either unit: a decimal comma in seconds, a thousands mark in milliseconds.
+    grouped = (number is None or unit == "ms") and _GROUPED.fullmatch(plain)
+    if grouped and (grouped[1] != "." or number is None):
+        number = parse_number(plain.replace(grouped[1], ""))
+    return number if number is None or unit == "s" else number / 1000
+
+
+def guess_unit(starts: Sequence[str], ends: Sequence[str], ends_are_lengths: bool = False) -> str:
+    """ "s" or "ms": the unit under which the rows last as long as speech does."""
+    lengths = []
+    for start, end in zip(starts[:2000], ends, strict=False):
+        start_s, end_s = parse_time(start), parse_time(end)
+        if start_s is not None and end_s is not None:
+            lengths.append(end_s if ends_are_lengths else end_s - start_s)
+    if lengths and statistics.median(lengths) > _LONGEST_USUAL_S:
+        return "ms"
+    # Milliseconds with thousands marks read as seconds, but for those under 1,000, which then run backwards.
+    cells = [cell for cell in (*starts, *ends) if cell]
+    grouped = all(re.fullmatch(r"0|[1-9]\d{0,2}(,\d{3})*", cell) for cell in cells)
+    return "ms" if grouped and any("," in cell for cell in cells) else "s"
