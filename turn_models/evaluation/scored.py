@@ -1,11 +1,17 @@
 """One detector's verdicts on a set of pauses: the form in which runs, files and peers are compared."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
 from turn_models.corpus.dialogue import Pause
+from turn_models.metrics.latency import Outcomes
 from turn_models.runtime.policy import Scores, WaitPolicy
+
+FEWEST_GROUPS = 5  # with fewer groups of speakers, dialogues are resampled
 
 
 @dataclass(frozen=True)
@@ -19,3 +25,67 @@ class Scored:
     policy_of: np.ndarray  # [pauses]
     intentions: np.ndarray | None = None  # [pauses, intentions] probabilities, if the model has that head
     notes: tuple[str, ...] = field(default=())  # what a reader must know, such as that it was not trained here
+
+    @classmethod
+    def join(cls, folds: "Sequence[Scored]") -> "Scored":
+        """One detector's folds end to end, each keeping its own policy."""
+        offsets = np.cumsum([0, *(len(fold.policies) for fold in folds[:-1])])
+        intentions = [fold.intentions for fold in folds if fold.intentions is not None]
+        return cls(
+            folds[0].name,
+            [pause for fold in folds for pause in fold.pauses],
+            Scores.concatenate([fold.scores for fold in folds]),
+            tuple(policy for fold in folds for policy in fold.policies),
+            np.concatenate([fold.policy_of + offset for fold, offset in zip(folds, offsets, strict=True)]),
+            np.concatenate(intentions) if len(intentions) == len(folds) else None,
+            tuple(dict.fromkeys(note for fold in folds for note in fold.notes)),
+        )
+
+    def select(self, keep: np.ndarray) -> "Scored":
+        """The pauses where the boolean array `keep` is true."""
+        return replace(
+            self,
+            pauses=list(compress(self.pauses, keep)),
+            scores=self.scores.select(keep),
+            policy_of=self.policy_of[keep],
+            intentions=None if self.intentions is None else self.intentions[keep],
+        )
+
+    @property
+    def min_wait_s(self) -> float:
+        return min(policy.min_wait_s for policy in self.policies)
+
+    @cached_property
+    def waits_s(self) -> np.ndarray:
+        """[pauses] The wait at the operating point."""
+        waits_s = np.empty(len(self.pauses))
+        for number in np.unique(self.policy_of):
+            own = self.policy_of == number
+            waits_s[own] = self.policies[number].waits(self.scores.select(own))
+        return waits_s
+
+    def sweep(self, keep: np.ndarray, levels: np.ndarray) -> np.ndarray:
+        """[kept pauses, levels] The waits with every fold's policy at the same level."""
+        waits_s = np.empty((keep.sum(), len(levels)))
+        for number in np.unique(self.policy_of[keep]):
+            own = self.policy_of == number
+            waits_s[own[keep]] = self.policies[number].sweep(self.scores.select(own & keep), levels)
+        return waits_s
+
+
+def by_speakers(pauses: Sequence[Pause]) -> bool:
+    """Whether these pauses are resampled by group of speakers, and not by dialogue."""
+    recordings = {pause.dialogue.recording for pause in pauses}
+    groups = {recording.group or recording.name for recording in recordings}
+    return len(groups) >= FEWEST_GROUPS and any(recording.group for recording in recordings)
+
+
+def outcomes_of(pauses: Sequence[Pause]) -> Outcomes:
+    grouped = by_speakers(pauses)
+    recordings = (pause.dialogue.recording for pause in pauses)
+    names = [f"+{each.group}" if grouped and each.group else f"-{each.name}" for each in recordings]
+    return Outcomes(
+        np.array([pause.is_end for pause in pauses], bool),
+        np.array([pause.gap_s for pause in pauses], float),
+        np.unique(names, return_inverse=True)[1],
+    )

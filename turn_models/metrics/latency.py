@@ -1,7 +1,7 @@
 """Latency against cut-ins: the one rule that scores waits, whoever produced them, and the curves made from it."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import astuple, dataclass
 
 import numpy as np
 
@@ -10,7 +10,8 @@ from turn_models.runtime.policy import LEVELS, PAUSE_S, Scores, WaitPolicy
 
 TABLE_RATES = (0.2, 0.15, 0.1, 0.05)  # the cut-in rates of Lala's Table 3
 ROUNDING = 1e-9  # 1.3 - 1.0 is not longer than 0.3
-_BLOCK_CELLS = 2_000_000
+_BLOCK_CELLS = 1_000_000
+_MOST_TIMEOUTS = 1000
 
 
 @dataclass(frozen=True)
@@ -56,12 +57,17 @@ class Curve:
         best = order[np.diff(np.minimum.accumulate(latency_s[order]), prepend=np.inf) < 0]
         return Curve(cut_in[best], latency_s[best])
 
-    def latency_at(self, rate: float) -> float | None:
-        """Interpolated between the two settings around `rate`. None where no setting has so few cut-ins."""
+    def latencies_at(self, rates: Sequence[float]) -> np.ndarray:
+        """Interpolated between the two settings around each rate. Infinite where no setting has so few cut-ins."""
         best = self.frontier()
-        if not len(best.cut_in) or rate < best.cut_in[0] - ROUNDING:
-            return None
-        return float(np.interp(rate, best.cut_in, best.latency_s))
+        if not len(best.cut_in):
+            return np.full(len(rates), np.nan)
+        return np.interp(rates, best.cut_in - ROUNDING / 1000, best.latency_s, left=np.inf)
+
+    def latency_at(self, rate: float) -> float | None:
+        """None where the rate is not reached: a curve is never extrapolated."""
+        latency_s = float(self.latencies_at([rate])[0])
+        return latency_s if np.isfinite(latency_s) else None
 
 
 def latency_curve(waits_s: np.ndarray, outcomes: Outcomes) -> Curve:
@@ -71,38 +77,90 @@ def latency_curve(waits_s: np.ndarray, outcomes: Outcomes) -> Curve:
         return Curve(cut_in.sum(0) / len(cut_in), latency_s.sum(0) / len(latency_s))
 
 
-def blocks(pauses: int, settings: int) -> Iterator[np.ndarray]:
-    """Masks that divide the pauses so that the waits of one block take little memory."""
-    block = np.arange(pauses) // max(1, _BLOCK_CELLS // settings)
-    return (block == number for number in np.unique(block))
+@dataclass(frozen=True)
+class Sweep:
+    """The waits of many pauses at many settings, made a block at a time. No wait falls as the setting rises."""
+
+    settings: int
+    waits_s: Callable[[np.ndarray], np.ndarray]  # from a mask over the pauses to [its pauses, settings]
+
+    @classmethod
+    def policy(cls, policy: WaitPolicy, scores: Scores, levels: np.ndarray = LEVELS) -> "Sweep":
+        return cls(len(levels), lambda keep: policy.sweep(scores.select(keep), levels))
+
+    @classmethod
+    def timer(cls, outcomes: Outcomes, min_wait_s: float = PAUSE_S) -> "Sweep":
+        """The baseline: always wait for the same length of silence."""
+        timeouts_s = _timeouts(outcomes, min_wait_s)
+        return cls(len(timeouts_s), lambda keep: np.broadcast_to(timeouts_s, (keep.sum(), len(timeouts_s))))
+
+    @classmethod
+    def label_based(cls, p_end: np.ndarray, outcomes: Outcomes, min_wait_s: float = PAUSE_S) -> "Sweep":
+        """Answer at once where the model says `end`, and otherwise fall back on a timer."""
+        timeouts_s = _timeouts(outcomes, min_wait_s)
+        return cls(len(timeouts_s), lambda keep: np.where(p_end[keep, None] > THRESHOLD, min_wait_s, timeouts_s))
+
+    def tally(self, outcomes: Outcomes) -> "Tally":
+        names, group = np.unique(outcomes.group, return_inverse=True)
+        cut_ins, latency_s = np.zeros((2, len(names), self.settings))
+        block = np.arange(len(outcomes)) // max(1, _BLOCK_CELLS // self.settings)
+        for keep in (block == number for number in np.unique(block)):
+            part = outcomes.select(keep)
+            cut, waited_s = score_waits(self.waits_s(keep), part)
+            _add_by_group(cut_ins, group[keep][~part.is_end], cut)
+            _add_by_group(latency_s, group[keep][part.is_end], waited_s)
+        holds, ends = (np.bincount(group, kind, len(names)) for kind in (~outcomes.is_end, outcomes.is_end))
+        return Tally(holds, ends, cut_ins, latency_s)
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Sums for each group, in sorted order, from which the curve of any resample follows."""
+
+    holds: np.ndarray  # [groups]
+    ends: np.ndarray  # [groups]
+    cut_ins: np.ndarray  # [groups, settings]
+    latency_s: np.ndarray  # [groups, settings]
+
+    @classmethod
+    def concatenate(cls, parts: "Sequence[Tally]") -> "Tally":
+        return cls(*(np.concatenate(arrays) for arrays in zip(*map(astuple, parts), strict=True)))
+
+    def curve(self) -> Curve:
+        return self.curves(np.ones((1, len(self.holds))))[0]
+
+    def curves(self, weights: np.ndarray) -> list[Curve]:
+        """A curve for each row of `weights` [draws, groups]."""
+        with np.errstate(invalid="ignore"):
+            cut_in = weights @ self.cut_ins / (weights @ self.holds)[:, None]
+            return list(map(Curve, cut_in, weights @ self.latency_s / (weights @ self.ends)[:, None]))
+
+    def pruned(self) -> "Tally":
+        """Without the settings that wait longer than the one before and spare no hold."""
+        useful = np.diff(self.cut_ins.sum(0), prepend=np.inf) != 0
+        return Tally(self.holds, self.ends, self.cut_ins[:, useful], self.latency_s[:, useful])
 
 
 def policy_curve(policy: WaitPolicy, scores: Scores, outcomes: Outcomes, levels: np.ndarray = LEVELS) -> Curve:
-    """`latency_curve` of a policy's sweep, for any number of pauses."""
-    cut_ins, latency_s = np.zeros((2, len(levels)))
-    for keep in blocks(len(outcomes), len(levels)):
-        cut, waited_s = score_waits(policy.sweep(scores.select(keep), levels), outcomes.select(keep))
-        cut_ins += cut.sum(0)
-        latency_s += waited_s.sum(0)
-    with np.errstate(invalid="ignore"):
-        return Curve(cut_ins / len(outcomes.holds_s), latency_s / outcomes.is_end.sum())
-
-
-def timer_settings(outcomes: Outcomes, min_wait_s: float = PAUSE_S, most: int = 1000) -> np.ndarray:
-    """The waits worth trying: the holds' own lengths, thinned evenly by rank where there are very many."""
-    holds_s = np.sort(outcomes.holds_s)
-    if len(holds_s) > most:
-        holds_s = holds_s[np.linspace(0, len(holds_s) - 1, most + 1).round().astype(int)]
-    return np.unique(np.append(np.maximum(holds_s, min_wait_s), min_wait_s))
+    return Sweep.policy(policy, scores, levels).tally(outcomes).curve()
 
 
 def timer_curve(outcomes: Outcomes, min_wait_s: float = PAUSE_S) -> Curve:
-    """The baseline: always wait for the same length of silence."""
-    settings_s = timer_settings(outcomes, min_wait_s)
-    return latency_curve(np.broadcast_to(settings_s, (len(outcomes), len(settings_s))), outcomes)
+    return Sweep.timer(outcomes, min_wait_s).tally(outcomes).curve()
 
 
 def label_curve(p_end: np.ndarray, outcomes: Outcomes, min_wait_s: float = PAUSE_S) -> Curve:
-    """Lala's label-based approach: answer at once where the model says `end`, and otherwise fall back on a timer."""
-    settings_s = timer_settings(outcomes, min_wait_s, most=300)
-    return latency_curve(np.where(p_end[:, None] > THRESHOLD, min_wait_s, settings_s), outcomes)
+    return Sweep.label_based(p_end, outcomes, min_wait_s).tally(outcomes).curve()
+
+
+def _timeouts(outcomes: Outcomes, min_wait_s: float) -> np.ndarray:
+    """The fixed waits worth trying: the holds' own lengths, thinned evenly by rank where there are very many."""
+    holds_s = np.sort(outcomes.holds_s)
+    if len(holds_s) > _MOST_TIMEOUTS:
+        holds_s = holds_s[np.linspace(0, len(holds_s) - 1, _MOST_TIMEOUTS + 1).round().astype(int)]
+    return np.unique(np.append(np.maximum(holds_s, min_wait_s), min_wait_s))
+
+
+def _add_by_group(sums: np.ndarray, group: np.ndarray, rows: np.ndarray) -> None:
+    for number in np.unique(group):
+        sums[number] += rows[group == number].sum(0)
