@@ -1,11 +1,15 @@
 """What reading a corpus has to tell the user, gathered so that it is all said at once."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
 from turn_models.corpus.names import some
 from turn_models.runtime.errors import InputError
+
+
+def describe_note(remark: str, about: Collection[str]) -> str:
+    return f"{some(about, 5)}: {remark}." if about else f"{remark}."
 
 
 class Findings:
@@ -17,8 +21,8 @@ class Findings:
     def note(self, remark: str, *about: object) -> None:
         self.remarks[remark].update(dict.fromkeys(map(str, about)))
 
-    def notes(self, limit: int = 3) -> list[str]:
-        return [f"{some(about, limit)}: {remark}." if about else f"{remark}." for remark, about in self.remarks.items()]
+    def notes(self) -> list[str]:
+        return [describe_note(remark, about) for remark, about in self.remarks.items()]
 
     @contextmanager
     def collecting(self, where: str = "") -> Iterator[None]:

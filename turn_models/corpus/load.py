@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 from turn_models.corpus.activity import find_speech, split_utterances
 from turn_models.corpus.channels import check_channels
@@ -31,7 +30,7 @@ class Corpus:
     dialogues: list[LabelledDialogue]  # sorted by name
     language: str
     found: Findings = field(default_factory=Findings)
-    annotation_files: dict[str, list[tuple[str, Path]]] = field(default_factory=dict)  # by dialogue, with speakers
+    entries: list[Entry] = field(default_factory=list)  # every dialogue as it was paired, those with problems too
 
     @property
     def notes(self) -> list[str]:
@@ -71,7 +70,7 @@ def survey_corpus(settings: CorpusSettings) -> Corpus:
         hint = f"The formats are {known_endings()}, or audio with a channel or a file for each speaker."
         found.problems.append("\n  ".join([f"{settings.corpus_path} holds no dialogue.", *(found.notes() or [hint])]))
     found.problems = list(dict.fromkeys(found.problems))
-    return Corpus(labelled, language, found, {entry.dialogue.name: entry.annotation_files for entry in entries})
+    return Corpus(labelled, language, found, entries)
 
 
 @contextmanager

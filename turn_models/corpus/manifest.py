@@ -51,14 +51,13 @@ def _table(path: Path, encoding: str | None, or_annotation: bool = False) -> lis
     text = read_text(path, encoding)
     if or_annotation and parse_table(text, path, lambda keys: Columns.among(keys).timed) is not None:
         return None
-    # A title of one word may stand above the header.
-    for least in (2, 1):
-        rows = parse_table(
-            text, path, lambda keys, n=least: bool({*keys} & {*COLUMNS[:3]}) and sum(map(bool, keys)) >= n
-        )
-        if rows is not None:
-            return rows
-    return None
+    # A title of one word may stand above the header, so a line with several columns is looked for first.
+    rows = parse_table(text, path, lambda keys: _names_dialogues(keys) and sum(map(bool, keys)) > 1)
+    return parse_table(text, path, _names_dialogues) if rows is None else rows
+
+
+def _names_dialogues(keys: list[str]) -> bool:
+    return bool({"dialogue", "annotation", "audio"} & set(keys))
 
 
 def read_manifest(path: Path, encoding: str | None, found: Findings) -> list[Listing]:
@@ -165,6 +164,7 @@ def write_manifest(path: Path, dialogues: Iterable[tuple[Dialogue, Sequence[tupl
             places = {track.channel: speaker for speaker, track in tracks.items()}
             on_each = ";".join(places.get(place, UNUSED_CHANNEL) for place in range(max(places) + 1))
             channels = MIXED if len(places) < len(tracks) else on_each
+        audio = audio or NO_AUDIO
         offsets = listed((speaker, track.offset_s) for speaker, track in tracks.items() if track.offset_s)
         files = listed((speaker, relative(file)) for speaker, file in annotations)
         facts = dialogue.split, dialogue.group, dialogue.user, "yes" if dialogue.synthetic else ""

@@ -50,7 +50,7 @@ def group_sides(paths: Iterable[Path]) -> list[tuple[str, dict[str, Path]]]:
     groups = []
     for form in _FORMS:
         found: dict[tuple[Path, str], dict[str, Path]] = defaultdict(dict)
-        names = {}
+        names: dict[tuple[Path, str], str] = {}
         for path in remaining:
             if side := form(path):
                 folder, name, speaker = side

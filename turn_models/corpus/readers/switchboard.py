@@ -66,7 +66,8 @@ def _add_acts(annotation: Annotation, speaker: str, path: Path) -> None:
         if people := re.search(r"FILENAME:\s*\d+_(\d+)_(\d+)", text):
             annotation.people = tuple(f"caller {person}" for person in people.groups())
 
-    words, units = [], []
+    words: list[str] = []
+    units: list[tuple[str, str]] = []
     unit = ("", "")
     for act, who, turn, number, line in utterances:
         if who == speaker:

@@ -1,5 +1,6 @@
 """JSON and JSON Lines: Whisper, WhisperX, Harper Valley, and any list of timed words or utterances."""
 
+import math
 from collections.abc import Iterator
 from itertools import groupby
 from typing import Any
@@ -84,10 +85,9 @@ def _share_out_times(words: list[Entry], entry: Entry) -> None:
     for timed, run in groupby(range(len(words)), lambda index: _is_timed(words[index])):
         if not timed:
             first, *_, last = [*run] * 2
-            before = words[first - 1]["end"] if first else None
-            after = words[last + 1]["start"] if last + 1 < len(words) else None
-            start = before if before is not None else min(entry["start"], after) if _is_timed(entry) else after
-            end = after if after is not None else entry["end"] if _is_timed(entry) else before
+            outer = entry if _is_timed(entry) else {"start": math.inf, "end": -math.inf}
+            start = words[first - 1]["end"] if first else min(outer["start"], words[last + 1]["start"])
+            end = words[last + 1]["start"] if last + 1 < len(words) else outer["end"]
             step = max(end - start, 0) / (last + 1 - first)
             for place, word in enumerate(words[first : last + 1]):
                 word.update(start=start + place * step, end=start + (place + 1) * step)

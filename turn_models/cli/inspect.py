@@ -1,0 +1,21 @@
+"""`turn-models inspect`."""
+
+import json
+
+from turn_models.corpus.inspection import InspectSettings, inspect_corpus
+from turn_models.corpus.inspection_text import describe
+from turn_models.corpus.load import describe_problems
+from turn_models.runtime.errors import InputError
+
+SETTINGS = InspectSettings
+POSITIONAL = "corpus"
+
+
+def run(settings: InspectSettings) -> None:
+    figures = inspect_corpus(settings)
+    if settings.json:
+        print(json.dumps(figures, ensure_ascii=False, indent=1))
+    elif figures["dialogues"]:
+        print(describe(figures))
+    if figures["problems"]:
+        raise InputError(describe_problems(figures["problems"]))
