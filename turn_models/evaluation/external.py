@@ -10,7 +10,7 @@ import numpy as np
 
 from turn_models.corpus.dialogue import Pause
 from turn_models.corpus.tables import Row, parse_number, read_table
-from turn_models.evaluation.peer_policy import fit_peer
+from turn_models.evaluation.peer_policy import LONGEST_WAIT_S, fit_peer
 from turn_models.evaluation.scored import Scored
 from turn_models.runtime.errors import InputError
 from turn_models.runtime.policy import PAUSE_S, Scores, logit
@@ -25,7 +25,7 @@ class ScoreFile:
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._opinions: dict[tuple[str, str], dict[float, dict[float, float]]] = defaultdict(dict)
+        self._opinions: dict[tuple[str, ...], dict[float, dict[float, float]]] = defaultdict(dict)
         for row in read_table(path, COLUMNS):
             end_s, p_end = self._number(row, "end_s", np.inf), self._number(row, "p_end", 1)
             silence_s = self._number(row, TIME_COLUMN, 60) if row[TIME_COLUMN] else PAUSE_S
@@ -44,16 +44,19 @@ class ScoreFile:
     def scores(self, pauses: Sequence[Pause]) -> Scores:
         found = [self._of(pause) for pause in pauses]
         if missing := [pause for pause, opinions in zip(pauses, found, strict=True) if not opinions]:
-            first = missing[0]
             raise InputError(
-                f"{self._path} has no score for {len(missing)} of the {len(pauses)} pauses, such as dialogue "
-                f"{first.dialogue.recording.name!r}, speaker {first.ipu.speaker!r}, end_s {first.ipu.end_s:.3f}. "
-                "Score every row of the report's events.csv, with end_s in seconds."
+                f"{self._path} has no score for {len(missing)} of the {len(pauses)} pauses, such as "
+                f"{_named(missing[0])}. Score every row of the report's events.csv, with end_s in seconds."
             )
         rows = []
         for number, opinions in enumerate(found):
-            # No answer comes before 200 ms, so only the latest opinion by then matters. Until the first, it is a hold.
-            timed = {PAUSE_S: 0.0} | {max(time_s, PAUSE_S): opinions[time_s] for time_s in sorted(opinions)}
+            # No answer comes before 200 ms, so only the latest opinion by then matters.
+            timed = {max(time_s, PAUSE_S): opinions[time_s] for time_s in sorted(opinions)}
+            if PAUSE_S not in timed:
+                raise InputError(
+                    f"{self._path} has no score by {TIME_COLUMN} {PAUSE_S} for {_named(pauses[number])}. "
+                    "Add that row, with a p_end of 0 if the detector has said nothing yet."
+                )
             rows += [(number, time_s, p_end) for time_s, p_end in timed.items()]
         pause, from_s, p_end = np.reshape(rows, (-1, 3)).T
         return Scores(pause.astype(int), from_s, logit(p_end)[:, None])
@@ -83,14 +86,19 @@ def external_peer(
     test_pauses: Sequence[Pause],
     target_cut_in: float,
     min_wait_s: float = PAUSE_S,
+    max_wait_s: float = LONGEST_WAIT_S,
 ) -> Scored:
     """The file's detector under its best policy, which is chosen on validation if the file scores all of that."""
     file = ScoreFile(path)
     test = file.scores(test_pauses)
     validation = file.scores(validation_pauses) if file.covers(validation_pauses).all() else None
-    return fit_peer(path.stem, validation_pauses, validation, test_pauses, test, target_cut_in, min_wait_s)
+    return fit_peer(path.stem, validation_pauses, validation, test_pauses, test, target_cut_in, min_wait_s, max_wait_s)
 
 
-def _key(dialogue: str, speaker: str) -> tuple[str, str]:
+def _named(pause: Pause) -> str:
+    return f"dialogue {pause.dialogue.recording.name!r}, speaker {pause.ipu.speaker!r}, end_s {pause.ipu.end_s:.3f}"
+
+
+def _key(*names: str) -> tuple[str, ...]:
     # A name that came from a file name on macOS is decomposed, and one that was typed is not.
-    return unicodedata.normalize("NFC", dialogue.strip()), unicodedata.normalize("NFC", speaker.strip())
+    return tuple(" ".join(unicodedata.normalize("NFKC", name).casefold().split()) for name in names)

@@ -15,8 +15,7 @@ from turn_models.runtime.errors import InputError
 from turn_models.runtime.policy import LEVELS, PAUSE_S, TIMES_S, Scores, WaitPolicy
 
 _FOLDS = 5
-_LONGEST_WAIT_S = float(TIMES_S[-1])
-_SHIFT_S_PER_LEVEL = 0.25
+LONGEST_WAIT_S = float(TIMES_S[-1])
 
 
 @dataclass(frozen=True)
@@ -36,9 +35,11 @@ class ThresholdPolicy(WaitPolicy):
     threshold: float = 0.0
     delay_s: float = PAUSE_S
     timeout_s: float = 3.0
+    unshifted_level: float = 0.0
+    shift_s_per_level: float = 0.25
 
     def sweep(self, scores: Scores, levels: np.ndarray = LEVELS) -> np.ndarray:
-        shift_s = _SHIFT_S_PER_LEVEL * levels
+        shift_s = self.shift_s_per_level * (levels - self.unshifted_level)
         waits_s = np.clip(
             first_times(scores, np.array([self.threshold])), self.delay_s + shift_s, self.timeout_s + shift_s
         )
@@ -53,7 +54,7 @@ def fit_peer(
     test_scores: Scores,
     target_cut_in: float,
     min_wait_s: float = PAUSE_S,
-    max_wait_s: float = _LONGEST_WAIT_S,
+    max_wait_s: float = LONGEST_WAIT_S,
     notes: Sequence[str] = (),
 ) -> Scored:
     """The peer on the test pauses, under the better of a threshold policy and the calibrated FSTTM.
@@ -93,7 +94,7 @@ def _best_policy(scores: Scores, outcomes: Outcomes, rate: float, min_wait_s: fl
             mean_hold_s, calibration=calibration, min_wait_s=min_wait_s, max_wait_s=max_wait_s
         )
 
-    def threshold(keep: np.ndarray) -> WaitPolicy:
+    def threshold(keep: np.ndarray) -> ThresholdPolicy:
         return _threshold_policy(scores.select(keep), outcomes.select(keep), rate, min_wait_s, max_wait_s)
 
     # Judged out of fold where possible: with its three settings, the threshold policy would win by overfitting.
@@ -105,8 +106,13 @@ def _best_policy(scores: Scores, outcomes: Outcomes, rate: float, min_wait_s: fl
             Sweep.policy(fit(seen), scores.select(unseen)).tally(outcomes.select(unseen)) for seen, unseen in splits
         ]
         latencies_s.append(Tally.concatenate(tallies).curve().latencies_at([rate])[0])
-    best = fsttm if latencies_s[0] <= latencies_s[1] else threshold
-    return choose_operating_points(best(everything), scores, outcomes, rate)
+    machine = choose_operating_points(fsttm(everything), scores, outcomes, rate)
+    if latencies_s[0] <= latencies_s[1]:
+        return machine
+    # Folds are pooled at equal levels, so a level must mean about the same under either kind of policy.
+    wait_s, later_s = machine.sweep(scores, machine.level + np.arange(2.0)).mean(0)
+    policy = replace(threshold(everything), unshifted_level=machine.level, shift_s_per_level=max(later_s - wait_s, 0.1))
+    return choose_operating_points(policy, scores, outcomes, rate)
 
 
 def _threshold_policy(

@@ -11,6 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from turn_models.corpus.audio import read_spans
 from turn_models.corpus.dialogue import Pause, Track
+from turn_models.corpus.labels import BACKCHANNEL, INSIDE
 from turn_models.evaluation.peer_policy import fit_peer
 from turn_models.progress import progress
 from turn_models.runtime.errors import InputError
@@ -79,10 +80,11 @@ def turn_so_far(pause: Pause) -> tuple[float, float]:
         earlier = dialogue.ipus[index]
         if start_s < earliest_s:
             break
-        if earlier.speaker == ipu.speaker:
-            start_s = start_s if earlier.backchannel else earlier.start_s
-        elif not earlier.backchannel:
+        if dialogue.dropped.get(index) in (BACKCHANNEL, INSIDE):
+            continue
+        if earlier.speaker != ipu.speaker:
             break
+        start_s = earlier.start_s
     return max(start_s - _LEAD_IN_S, earliest_s), ipu.end_s
 
 

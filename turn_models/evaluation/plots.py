@@ -82,18 +82,18 @@ def calibration_plot(name: str, title: str, detectors: Sequence[tuple[str, Relia
 def _draw_curves(panel: Axes, title: str, lines: Sequence[Line], target_cut_in: float) -> None:
     colours, dashes = cycle(_COLOURS), cycle(["--", ":", "-."])
     top = max(_WIDEST_CUT_IN, 1.25 * target_cut_in, *(1.1 * line.point[0] for line in lines if line.point))
-    handles, shown_s = [], [0.5]
+    # The last few holds are very long, and would squeeze all the rest against the axis.
+    handles, shown_s = [], [0.5, *(line.curve.latency_at(0.4 * target_cut_in) or 0 for line in lines[:1])]
     for line in lines:
         best = line.curve.frontier()
         colour, dash = ("#555555", next(dashes)) if line.baseline else (next(colours), "-")
         handles += panel.plot(1000 * best.latency_s, 100 * best.cut_in, linestyle=dash, color=colour)
-        # The last few holds are very long, and would squeeze all the rest against the axis.
-        shown_s += best.latency_s[best.cut_in >= min(0.03, target_cut_in / 2)][:1].tolist() if line is lines[0] else []
-        shown_s.append(line.curve.latency_at(target_cut_in) or 0)
+        if not line.baseline:
+            shown_s.append(line.curve.latency_at(target_cut_in) or 0)
         if line.point:
             panel.plot(1000 * line.point[1], 100 * line.point[0], "o", color=colour, markeredgecolor="white", zorder=4)
             shown_s.append(line.point[1])
-    handles.append(panel.axhline(100 * target_cut_in, color="#aaaaaa", linewidth=1, zorder=1))
+    handles.append(panel.axhline(100 * target_cut_in, color="#999999", linewidth=1, zorder=1.9))
     panel.set(xlim=(0, 1100 * np.max(shown_s)), ylim=(0, 100 * top), xlabel="Mean latency (ms)", ylabel="Cut-ins (%)")
     panel.legend(handles, [*(_short(line.name) for line in lines), "Target"], loc="upper right")
     panel.set_title(_short(title, 60), loc="left")

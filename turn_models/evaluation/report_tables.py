@@ -47,7 +47,8 @@ def _latency(findings: Findings) -> Table:
             *(_row(each.name, each.latency_s) for each in findings.others),
         ],
         f"Label-based and {findings.policy} both use the scores of {findings.model.name}. Every row is read off "
-        "its own curve over these pauses. N/A: no setting has so few cut-ins.",
+        "its own curve over these pauses. N/A: no setting has so few cut-ins. "
+        "A figure has no interval where resamples often miss that rate.",
     )
 
 

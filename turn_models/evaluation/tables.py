@@ -29,7 +29,7 @@ class Unit:
     def parts(self, cell: Cell) -> tuple[str, str]:
         """The figure, and its interval if it has one."""
         if isinstance(cell, Estimate):
-            bounded = cell.low is not None
+            bounded = self.number(cell.low) != self.number(cell.high)
             return self.number(cell.value), f"[{self.number(cell.low)}, {self.number(cell.high)}]" * bounded
         return cell if isinstance(cell, str) else self.number(cell), ""
 

@@ -94,10 +94,12 @@ def _headline(findings: Findings, where: str, gain: Estimate, share: float | Non
         why = "a single test dialogue gives no interval" if data.resampled_count == 1 else "the data give no interval"
         return f"No verdict: {why}. {where}, {name} measured {difference} than the best timer, which may be chance."
     low, high = sorted([direction * gain.low, direction * gain.high])
-    interval = f"95% interval {MS.number(low)} to {MS.number(high)} ms"
+    span = f"{MS.number(low)} to {MS.number(high)} ms"
     if gain.sign:
-        return f"{where}, {name} answers {difference} than the best timer ({interval})."
-    return f"{where}, {name} is not shown to beat the best timer: it measured {difference}, with a {interval}."
+        return f"{where}, {name} answers {difference} than the best timer (95% interval {span})."
+    return (
+        f"{where}, {name} is not shown to beat the best timer: it measured {difference}, with a 95% interval of {span}."
+    )
 
 
 def _gave(point: OperatingPoint) -> str:

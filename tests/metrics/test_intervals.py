@@ -1,0 +1,31 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from turn_models.metrics.intervals import Bootstrap, Estimate
+
+
+@pytest.mark.parametrize("groups", [2, 3, 5, 20])
+def test_intervals_cover_the_truth_even_with_few_groups(groups):
+    random, group = np.random.default_rng(groups), np.repeat(np.arange(groups), 10)
+    bootstrap, everything = Bootstrap(group), np.ones(len(group), bool)
+    samples = (random.normal(size=groups)[group] + random.normal(size=len(group)) for _ in range(600))
+    wrong = [bootstrap.estimate(bootstrap.means(values, everything)).sign != 0 for values in samples]
+    assert 0.02 < np.mean(wrong) < 0.09
+
+
+def test_one_group_gives_no_interval():
+    bootstrap = Bootstrap(np.zeros(4))
+    assert bootstrap.rate(np.array([True, False, False, False]), np.ones(4, bool)) == Estimate(0.25)
+
+
+def test_seeing_no_events_does_not_prove_a_rate_of_zero():
+    rate = Bootstrap(np.arange(20)).rate(np.zeros(20, bool), np.ones(20, bool))
+    assert (rate.low, rate.high) == pytest.approx(tuple(stats.binomtest(0, 20).proportion_ci()))
+
+
+def test_no_win_is_claimed_where_resamples_often_miss_the_rate():
+    bootstrap, draws = Bootstrap(np.arange(20)), np.linspace(1, 2, 1001)
+    assert bootstrap.estimate(draws).sign == 1
+    draws[-40:] = -np.inf
+    assert bootstrap.estimate(draws) == Estimate(1.0)
