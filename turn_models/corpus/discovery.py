@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from pathlib import Path
 
+from turn_models.corpus.dialogue import Segment
 from turn_models.corpus.findings import Findings
 from turn_models.corpus.folders import FileIndex
 from turn_models.corpus.names import fold, some
@@ -127,7 +128,7 @@ def _with_sides_joined(annotations: list[Annotation], found: Findings) -> list[A
             inside = {fold(side.speakers[0]) for side in sides.values()}
             named_inside = len(inside) == len(sides) and "" not in inside and inside != set(map(fold, sides))
             joined = join(name, (("" if named_inside else speaker, side) for speaker, side in sides.items()))
-            if talk_at_once(joined):
+            if _talk_at_once(joined.segments):
                 found.problems.append(
                     f"{some(paths.values())}: named like the sides of one dialogue, but they speak at the same time "
                     "throughout. If each is a recording of its own, name the speaker in each row."
@@ -137,10 +138,10 @@ def _with_sides_joined(annotations: list[Annotation], found: Findings) -> list[A
     return whole + list(single.values())
 
 
-def talk_at_once(annotation: Annotation) -> bool:
+def _talk_at_once(segments: Iterable[Segment]) -> bool:
     """Whether every speaker mostly overlaps the others, which the sides of a real dialogue never do."""
     spans = defaultdict(list)
-    for segment in annotation.segments:
+    for segment in segments:
         spans[segment.speaker].append((segment.start_s, segment.end_s))
     return len(spans) > 1 and all(
         covered_share(own, [span for other in spans.values() if other is not own for span in other]) > _MOST_OVERLAP

@@ -1,6 +1,7 @@
 """A user's file as text, JSON or XML, within stated limits."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -31,6 +32,9 @@ def read_text(path: Path, encoding: str | None = None) -> str:
     text = charset_normalizer.from_bytes(read_bytes(path), cp_isolation=allowed, threshold=10).best()
     if text is None:
         raise InputError(f"{path}: not text in {', '.join(allowed)}. Save it as UTF-8, or give --encoding.")
+    # The bytes of "it’s" in Windows-1252 are "it痴" in CP932, but Japanese does not come one kanji at a time.
+    if text.encoding == "cp932" and not encoding and not re.search(r"[ぁ-ヿ]|[^\x00-\x7f]{2}", str(text)):
+        raise InputError(f"{path}: the encoding is ambiguous. Save it as UTF-8, or give --encoding=cp1252 or cp932.")
     return str(text).lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
 
 

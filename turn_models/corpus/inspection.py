@@ -85,7 +85,7 @@ def _table(dialogues: Sequence[LabelledDialogue]) -> list[dict[str, Any]]:
     """A row for each scenario and role, and rows for all of each where there are several."""
     several = len({dialogue.recording.scenario for dialogue in dialogues}) > 1
     ipus: Counter[tuple[str | None, str | None]] = Counter()
-    pauses = defaultdict(list)
+    pauses: dict[tuple[str | None, str | None], list[Pause]] = defaultdict(list)
     for dialogue in dialogues:
         for scenario in (dialogue.recording.scenario, None)[: 1 + several]:
             ipus.update((scenario, ipu.speaker) for ipu in dialogue.ipus)

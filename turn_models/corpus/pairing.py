@@ -16,7 +16,7 @@ from turn_models.corpus.folders import FileIndex, list_files, neighbours, shared
 from turn_models.corpus.names import find_name, fold, some, unique_names
 from turn_models.corpus.readers.annotation import Annotation
 from turn_models.corpus.readers.formats import reader_for
-from turn_models.corpus.sides import MAX_SIDES, group_sides
+from turn_models.corpus.sides import MAX_SIDES, group_sides, is_role
 from turn_models.runtime.errors import InputError
 
 MIXED = "mixed"
@@ -179,7 +179,9 @@ def group_recordings(paths: Iterable[Path], found: Findings) -> list[tuple[str, 
     recordings = []
     for name, sides in group_sides([path for path, info in infos.items() if info.channels == 1]):
         lengths_s = [infos.pop(path).duration_s for path in sides.values()]
-        if max(lengths_s) - min(lengths_s) > 15 + 0.2 * max(lengths_s):
+        # One side of a call may hang up first. Under other names, only equal lengths show a single take.
+        slack_s = 15 + 0.2 * max(lengths_s) if all(map(is_role, sides)) else 1
+        if max(lengths_s) - min(lengths_s) > slack_s:
             found.problems.append(
                 f"{some(sides.values())}: named like the sides of one dialogue, but they last from "
                 f"{min(lengths_s):.0f} to {max(lengths_s):.0f} s. If they belong together, list them in a manifest."

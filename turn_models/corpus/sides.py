@@ -13,13 +13,19 @@ _ROLE = re.compile(
     r"client|operator|assistant|doctor|patient|interviewer|interviewee|teacher|student|host|guest|ユーザー?|ロボット"
 )
 
+
+def is_role(name: str) -> bool:
+    """Whether a name is plainly a speaker's, where `monday` or `alice` might be a recording's."""
+    return bool(_ROLE.fullmatch(fold(name)))
+
+
 # Each gives the dialogue's folder and name, and the speaker, or nothing if the path is not of that form.
 Side = tuple[Path, str, str] | None
 
 
 def _speaker_first(path: Path) -> Side:
     parts = re.fullmatch(r"([^-_. ]{2,})[-_. ](.+)", path.stem)
-    if parts and _ROLE.fullmatch(fold(parts[1])) and not _ROLE.fullmatch(fold(split_speaker(path.stem)[1])):
+    if parts and is_role(parts[1]) and not is_role(split_speaker(path.stem)[1]):
         return path.parent, parts[2], parts[1]
     return None
 
@@ -33,11 +39,11 @@ def _speaker_last(path: Path) -> Side:
 
 
 def _speaker_alone(path: Path) -> Side:
-    return (path.parent, path.parent.name, path.stem) if _ROLE.fullmatch(fold(path.stem)) else None
+    return (path.parent, path.parent.name, path.stem) if is_role(path.stem) else None
 
 
 def _speaker_folder(path: Path) -> Side:
-    numbered = re.search(r"\d", path.parent.name) and not _ROLE.fullmatch(fold(path.parent.name))
+    numbered = re.search(r"\d", path.parent.name) and not is_role(path.parent.name)
     return None if numbered else (path.parent.parent, path.stem, path.parent.name)
 
 

@@ -5,8 +5,9 @@ import io
 import math
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
@@ -20,13 +21,14 @@ MAX_TITLE_LINES = 50
 YES = ("1", "1.0", "true", "yes", "y", "x", "はい", "○")
 NO = ("", "0", "0.0", "false", "no", "n", "いいえ")
 _FORMULA = re.compile(r"'*\s*[=+\-@＝＋－＠]|'*[\t\r]")
-_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+_NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
 
 
 @dataclass(frozen=True, slots=True)
 class Row:
     line: int
     cells: dict[str, str]  # by column_key, stripped; every column of the header is present
+    titles: Mapping[str, str] = field(default_factory=dict, compare=False)  # by column_key, as the header spells them
 
     def __getitem__(self, column: str) -> str:
         """The cell, or "" where the table has no such column."""
@@ -56,12 +58,14 @@ def parse_table(text: str, path: Path, is_header: Callable[[list[str]], bool]) -
         separator = max(splits, key=lambda mark: len(splits[mark]))
         keys = [column_key(title) for title in splits[separator]]
         if any(keys) and keys != ["sep"] and is_header(keys):
-            return list(_rows(text, path, separator, keys, number + 1))
+            return list(_rows(text, path, separator, splits[separator], number + 1))
     return None
 
 
-def _rows(text: str, path: Path, separator: str, keys: list[str], header_line: int) -> Iterator[Row]:
-    if repeated := [key for key in keys if key and keys.count(key) > 1]:
+def _rows(text: str, path: Path, separator: str, header: list[str], header_line: int) -> Iterator[Row]:
+    keys = [column_key(title) for title in header]
+    titles = dict(zip(keys, map(str.strip, header), strict=True))
+    if repeated := [key for key, count in Counter(keys).items() if key and count > 1]:
         raise InputError(f"{path}, line {header_line}: two columns are named {repeated[0]}. Rename or delete one.")
     for line, cells in split_lines(text, path, separator, header_line):
         if any(cells[len(keys) :]):
@@ -70,8 +74,8 @@ def _rows(text: str, path: Path, separator: str, keys: list[str], header_line: i
                 f"Put quotes around a cell that holds {separator!r}."
             )
         # Tables that were joined end to end repeat their header.
-        if len(cells) < 2 or column_key(cells[1]) not in keys or [column_key(cell) for cell in cells] != keys:
-            yield Row(line, dict(zip(keys, cells + [""] * (len(keys) - len(cells)), strict=False)))
+        if cells[0] != header[0] or cells != [title.strip() for title in header]:
+            yield Row(line, dict(zip(keys, cells + [""] * (len(keys) - len(cells)), strict=False)), titles)
 
 
 def split_lines(text: str, path: Path, separator: str, skip: int = 0) -> Iterator[tuple[int, list[str]]]:
@@ -84,12 +88,14 @@ def split_lines(text: str, path: Path, separator: str, skip: int = 0) -> Iterato
         skipinitialspace=True,
         quoting=csv.QUOTE_NONE if bare else csv.QUOTE_MINIMAL,
     )
-    line = skip + 1
+    line, guarded = skip + 1, bool(re.search(r"'[\s=+\-@＝＋－＠]", text))
     try:
         for cells in reader:
             if reader.line_num + skip > line and any(_swallows_rows(cell, separator, len(cells)) for cell in cells):
                 raise csv.Error("a quoted cell runs on over the next rows")
-            cells = [_unguarded(cell.strip()) for cell in cells]
+            cells = [cell.strip() for cell in cells]
+            if guarded:
+                cells = [cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell for cell in cells]
             if any(cells):
                 yield line, cells
             line = skip + reader.line_num + 1
@@ -99,10 +105,6 @@ def split_lines(text: str, path: Path, separator: str, skip: int = 0) -> Iterato
 
 def _swallows_rows(cell: str, separator: str, columns: int) -> bool:
     return any(line.count(separator) >= max(columns - 1, 1) and re.search(r"\d", line) for line in cell.split("\n")[1:])
-
-
-def _unguarded(cell: str) -> str:
-    return cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell
 
 
 def parse_number(cell: str) -> float | None:

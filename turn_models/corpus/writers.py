@@ -17,7 +17,7 @@ Intervals = list[tuple[float, float, str]]
 
 
 def write_annotation(dialogue: LabelledDialogue, path: Path) -> None:
-    """The suffix picks the format. Holds and ends are written to be looked at: reading works them out again."""
+    """The suffix picks the format. Of the labels, reading keeps `backchannel` and works out the others again."""
     writers = dict(zip(map(str.lower, SUFFIXES), (_write_csv, _write_textgrid, _write_eaf), strict=True))
     if path.suffix.lower() not in writers:
         raise InputError(f"{path}: annotations are written as {', '.join(SUFFIXES)}. Use one of those endings.")
@@ -31,12 +31,12 @@ def ipu_labels(dialogue: LabelledDialogue) -> list[str]:
 
 
 def _write_csv(dialogue: LabelledDialogue, path: Path) -> None:
-    rows = [
-        (s.speaker, round(s.start_s, 6), round(s.end_s, 6), s.text, s.act, s.utterance, "yes" * s.backchannel, label)
-        for ipu, ipu_label in zip(dialogue.ipus, ipu_labels(dialogue), strict=True)
-        for s, label in zip(ipu.segments, [""] * (len(ipu.segments) - 1) + [ipu_label], strict=True)
-    ]
-    write_table(path, ("speaker", "start", "end", "text", "act", "utterance", "backchannel", "label"), rows)
+    rows = []
+    for ipu, label in zip(dialogue.ipus, ipu_labels(dialogue), strict=True):
+        for s in ipu.segments:
+            shown = label if ipu.backchannel or s is ipu.segments[-1] else ""
+            rows.append((s.speaker, round(s.start_s, 6), round(s.end_s, 6), s.text, s.act, s.utterance, shown))
+    write_table(path, ("speaker", "start", "end", "text", "act", "utterance", "label"), rows)
 
 
 def _tiers(dialogue: LabelledDialogue) -> dict[tuple[str, str], Intervals]:
@@ -52,8 +52,6 @@ def _tiers(dialogue: LabelledDialogue) -> dict[tuple[str, str], Intervals]:
         for (act, _), run in groupby(segments, lambda segment: (segment.act, segment.utterance)):
             if act and (unit := list(run)):
                 tiers[speaker, f"{speaker} acts"].append((unit[0].start_s, max(s.end_s for s in unit), act))
-        if marked := [(s.start_s, s.end_s, s.text) for s in segments if s.backchannel]:
-            tiers[speaker, f"{speaker} backchannels"] = _apart(marked, WORDLESS)
     return {key: _apart(intervals) for key, intervals in tiers.items()}
 
 

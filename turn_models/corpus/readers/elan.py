@@ -43,9 +43,7 @@ def _tiers(document: Any, annotation: Annotation) -> list[Tier]:
             spans |= {key: interval[:2] for key, interval in found.items()}
             annotation.left_out[UNTIMED] += len(aligned) - len(found.keys() & aligned.keys())
             tiers[name] = Tier(name, list(found.values()), attributes.get("PARTICIPANT") or "", tiers.get(parent))
-            if len(referring) > len({entry[0] for entry in referring.values()}):
-                # A symbolic subdivision has no times of its own, so its parent's text serves as well.
-                tiers[name].intervals = [] if any(i.text for i in tiers[parent].intervals) else list(found.values())
+            tiers[name].timed = not referring
     return list(tiers.values())
 
 

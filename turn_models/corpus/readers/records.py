@@ -5,6 +5,7 @@ import statistics
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import repeat
 
 from turn_models.corpus.conventions import clean
 from turn_models.corpus.names import some
@@ -32,7 +33,10 @@ _TIME_NAMES = {
     "end": r"end|stop|offset|to|finish|[tx]max|tend|t1|終了(時[刻間])?",
     "length": r"duration|dur|length|長さ|継続時間",
 }
-_UNIT = r"(?:_?(?:time|timestamp|at))?(?:_in)?(?:_?(?P<unit>ms|msecs?|millis|milliseconds?|ミリ秒)|_?(?P<plain>s|secs?|seconds?|秒|(?:hh?_)?(?:mm_)?ss(?:_\w+)?))?"  # noqa: E501
+_UNIT = (
+    r"(?:_?(?:time|timestamp|at))?(?:_in)?"
+    r"(?:_?(?P<unit>ms|msecs?|millis|milliseconds?|ミリ秒)|_?(?P<plain>s|secs?|seconds?|秒|(?:hh?_)?(?:mm_)?ss(?:_\w+)?))?"
+)
 _TIME_TITLES = {role: re.compile(rf"(?:t_|time_)?(?:{names}){_UNIT}") for role, names in _TIME_NAMES.items()}
 _SLOWEST_WORD_S = 3.0
 
@@ -75,7 +79,7 @@ def read_spans(
 ) -> list[tuple[Row, float, float]]:
     """The rows that have times, each with its start and end in seconds."""
     last = "end" if "end" in columns.keys else "length"
-    starts, ends = [row[columns["start"]] for row in rows], [row[columns[last]] for row in rows]
+    starts, ends = ([row[key] for row in rows] for key in (columns["start"], columns[last]))
     unit = columns.units.get("start") or columns.units.get(last) or source.settings.time_unit
     guessed = unit == "auto"
     if guessed:
@@ -113,17 +117,17 @@ def read_records(rows: Sequence[Row], columns: Columns, source: Source, noun: st
         raise InputError(f"{source.path}, {noun} {dialogues[''][0].line}: the {columns['dialogue']} is empty. Fill it.")
 
     annotations = []
+    keys = [columns[role] for role in ("speaker", "text", "act", "utterance", "backchannel", "label")]
     for name, own in dialogues.items():
         annotation = Annotation(source.path, re.sub(r"(?i)\.(wav|flac|mp3)$", "", name) if len(dialogues) > 1 else "")
         named = any(row[columns["speaker"]] for row in own)
         for row, start_s, end_s in read_spans(own, columns, source, annotation, noun):
-            speaker, text = row[columns["speaker"]], row[columns["text"]]
+            speaker, text, act, utterance, backchannel, label = map(row.cells.get, keys, repeat(""))
             if named and not speaker and clean(text):
                 annotation.complain(f"{noun} {row.line}", "the speaker is empty. Name one in every row.")
-                continue
-            marked = row[columns["backchannel"]].casefold() in YES or row[columns["label"]] == "backchannel"
-            act, utterance = row[columns["act"]], row[columns["utterance"]]
-            annotation.add(f"{noun} {row.line}", speaker, start_s, end_s, text, act, utterance, marked)
+            else:
+                marked = backchannel.casefold() in YES or label.casefold() == "backchannel"
+                annotation.add(f"{noun} {row.line}", speaker, start_s, end_s, text, act, utterance, marked)
         if "text" not in columns.keys and (unread := _unread(own, columns)):
             annotation.notes.append(f"no column is named text, so there are no words (not read: {some(unread)})")
         annotations.append(annotation)

@@ -48,7 +48,12 @@ def _with_header(rows: list[Row], source: Source) -> list[Annotation]:
     if columns["start"].startswith("begin_time") and not {"speaker", "text"} & set(columns.keys):
         # ELAN's export with a column for each tier.
         tiers = [key for key in rows[0].cells if key and not is_time_title(key) and not key.startswith("file")]
-        rows = [Row(row.line, row.cells | {"tier": key, "text": row[key]}) for row in rows for key in tiers if row[key]]
+        rows = [
+            Row(row.line, row.cells | {"tier": row.titles[key], "text": row[key]})
+            for row in rows
+            for key in tiers
+            if row[key]
+        ]
         return _tiered(rows, Columns(columns.keys | {"tier": "tier", "text": "text"}, columns.units), source)
     return read_records(rows, columns, source)
 

@@ -43,13 +43,17 @@ class Tier:
     intervals: list[Interval]
     participant: str = ""
     parent: "Tier | None" = None
+    timed: bool = True  # false where it only borrows its parent's times
 
     @property
     def role(self) -> str:
         if self.participant and self.name == self.participant:
             return "speech"
         named = next((role for role, words in _ROLES.items() if words.search(self.name)), None)
-        return named or ("other" if self.parent and any(i.text for i in self.parent.intervals) else "speech")
+        below_text = self.parent and any(interval.text for interval in self.parent.intervals)
+        if named == "word" and not self.timed:
+            named = None  # words with no times of their own say no more than their utterance
+        return named or ("other" if below_text else "speech")
 
     @property
     def speaker(self) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from turn_models.corpus.tables import parse_number
 
+_PLAIN = re.compile(r"\d{1,15}(\.\d{1,20})?")
 _CLOCK = re.compile(r"(?:(\d{1,3}):)?(\d{1,4}):([0-5]?\d(?:[.,]\d+)?)")
 _WITH_UNIT = re.compile(r"(.*\d) ?(ms|msec|s|sec|秒)", re.I)
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:([,. '’])\d{3})(?:\1\d{3})*(?:(?!\1)[.,](\d+))?")
@@ -16,6 +17,8 @@ _LONGEST_USUAL_S = 45
 
 def parse_time(cell: str, unit: str = "s") -> float | None:
     """Seconds, or None for a cell that is no time. `unit` is that of a plain number."""
+    if _PLAIN.fullmatch(cell):
+        return float(cell) if unit == "s" else float(cell) / 1000
     plain = unicodedata.normalize("NFKC", cell).strip()
     if len(plain) > 40:
         return None
@@ -32,9 +35,9 @@ def parse_time(cell: str, unit: str = "s") -> float | None:
 
 
 def guess_unit(starts: Sequence[str], ends: Sequence[str], ends_are_lengths: bool = False) -> str:
-    """ "s" or "ms": the unit under which the rows last as long as speech does."""
+    """The unit, s or ms, under which the rows last as long as speech does."""
     lengths = []
-    for start, end in zip(starts[:2000], ends, strict=False):
+    for start, end in zip(starts[:500], ends, strict=False):
         start_s, end_s = parse_time(start), parse_time(end)
         if start_s is not None and end_s is not None:
             lengths.append(end_s if ends_are_lengths else end_s - start_s)
