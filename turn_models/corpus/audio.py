@@ -1,8 +1,10 @@
 """Reading a speaker's audio by the dialogue's timeline, at any sample rate and in bounded memory."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -26,7 +28,7 @@ class AudioInfo:
 
 
 def audio_info(path: Path) -> AudioInfo:
-    with _opened(Track(path)) as file:
+    with _open(path) as file:
         return AudioInfo(file.samplerate, file.channels, file.frames / file.samplerate)
 
 
@@ -38,28 +40,51 @@ def read_span(track: Track, start_s: float, end_s: float, sample_rate: int) -> n
 
 def read_spans(track: Track, spans: Iterable[tuple[float, float]], sample_rate: int) -> Iterator[np.ndarray]:
     """`read_span` for many spans, fastest in order of start. Nothing after a span's end has any effect on it."""
-    with _opened(track) as file:
-        reader = _Reader(file, track.channel)
+    for samples in read_together([track], spans, sample_rate):
+        yield samples[0]
+
+
+def read_together(
+    tracks: Sequence[Track], spans: Iterable[tuple[float, float]], sample_rate: int
+) -> Iterator[np.ndarray]:
+    """float32[tracks, samples] for each span. Channels of one file are decoded once."""
+    with _readers(tracks) as readers:
         for start_s, end_s in spans:
-            count = max(0, round((end_s - start_s) * sample_rate))
-            stop = round((end_s - track.offset_s) * file.samplerate)
-            samples = reader.read(stop - round(count * file.samplerate / sample_rate), stop)
-            if file.samplerate != sample_rate:
-                samples = soxr.resample(samples, file.samplerate, sample_rate)
-            yield np.pad(samples[:count], (0, max(0, count - len(samples))))
+            samples = np.zeros((len(tracks), max(0, round((end_s - start_s) * sample_rate))), np.float32)
+            for reader in readers:
+                piece = reader.span(end_s, samples.shape[1], sample_rate)[: samples.shape[1]]
+                samples[reader.rows, : len(piece)] = piece.T
+            yield samples
 
 
 def stream(track: Track, sample_rate: int) -> Iterator[np.ndarray]:
     """The track in float32 blocks of any length, from the timeline's zero to the end of the file."""
-    with _opened(track) as file:
-        reader = _Reader(file, track.channel)
-        resampler = soxr.ResampleStream(file.samplerate, sample_rate, 1)
-        step = _BLOCK_S * file.samplerate
-        for start in range(round(-track.offset_s * file.samplerate), file.frames, step):
-            block = reader.read(start, min(start + step, file.frames))
-            if file.samplerate != sample_rate:
-                block = resampler.resample_chunk(block, last=start + step >= file.frames)
-            yield block
+    with _readers([track]) as [reader]:
+        for block in reader.blocks(sample_rate):
+            yield block[:, 0]
+
+
+def stream_together(tracks: Sequence[Track], sample_rate: int, size: int) -> Iterator[np.ndarray]:
+    """float32[tracks, size] from the timeline's zero until every file has ended, padded with zeros."""
+    with _readers(tracks) as readers:
+        streams = [_in_blocks_of(size, reader.blocks(sample_rate)) for reader in readers]
+        for pieces in zip_longest(*streams):
+            samples = np.zeros((len(tracks), size), np.float32)
+            for reader, piece in zip(readers, pieces, strict=True):
+                if piece is not None:
+                    samples[reader.rows, : len(piece)] = piece.T
+            yield samples
+
+
+def _in_blocks_of(size: int, blocks: Iterator[np.ndarray]) -> Iterator[np.ndarray]:
+    rest = None
+    for block in blocks:
+        rest = block if rest is None else np.concatenate([rest, block])
+        while len(rest) >= size:
+            yield rest[:size]
+            rest = rest[size:]
+    if rest is not None and len(rest):
+        yield rest
 
 
 class _Sequential(soundfile.SoundFile):
@@ -69,28 +94,54 @@ class _Sequential(soundfile.SoundFile):
 
 
 class _Reader:
-    """One channel by sample index. It keeps the last span, so that overlapping spans are decoded once."""
+    """The tracks that share a file, as [samples, tracks]. It keeps the last span, so that overlaps are decoded once."""
 
-    def __init__(self, file: soundfile.SoundFile, channel: int) -> None:
-        self._file, self._channel = file, channel
+    def __init__(self, file: soundfile.SoundFile, offset_s: float, channels: dict[int, int]) -> None:
+        self.rows = list(channels)  # the tracks' places in the caller's list
+        self._file, self._offset_s, self._channels = file, offset_s, list(channels.values())
+        if not all(0 <= channel < file.channels for channel in self._channels):
+            raise InputError(
+                f"{file.name} has {file.channels} channel(s), fewer than its speakers are said to use. "
+                "Correct the channels in the manifest."
+            )
         lossy = file.format in ("OGG", "MP3")
         self._run_up = round(_RUN_UP_S * file.samplerate) * lossy
         self._reach = round(_SEEK_BEYOND_S * file.samplerate) * lossy
-        self._kept = np.zeros(0, np.float32)
+        self._kept = self._silence(0)
         self._position = 0  # of the file, and of the end of what is kept
 
-    def read(self, start: int, stop: int) -> np.ndarray:
-        samples = np.zeros(stop - start, np.float32)
+    def span(self, end_s: float, count: int, sample_rate: int) -> np.ndarray:
+        """About `count` samples up to `end_s`, cut before they are resampled."""
+        rate = self._file.samplerate
+        stop = round((end_s - self._offset_s) * rate)
+        samples = self._read(stop - round(count * rate / sample_rate), stop)
+        return samples if rate == sample_rate else soxr.resample(samples, rate, sample_rate)
+
+    def blocks(self, sample_rate: int) -> Iterator[np.ndarray]:
+        rate, frames = self._file.samplerate, self._file.frames
+        resampler = soxr.ResampleStream(rate, sample_rate, len(self._channels))
+        for start in range(round(-self._offset_s * rate), frames, _BLOCK_S * rate):
+            stop = min(start + _BLOCK_S * rate, frames)
+            block = self._read(start, stop)
+            yield block if rate == sample_rate else resampler.resample_chunk(block, last=stop == frames)
+
+    def _silence(self, count: int) -> np.ndarray:
+        return np.zeros((count, len(self._channels)), np.float32)
+
+    def _read(self, start: int, stop: int) -> np.ndarray:
+        samples = self._silence(stop - start)
         first, last = max(start, 0), min(stop, self._file.frames)
         if first >= last:
             return samples
         if not self._position - len(self._kept) <= first <= self._position + self._reach:
-            self._position = self._file.seek(max(0, first - self._run_up))
+            with _explained(Path(self._file.name)):
+                self._position = self._file.seek(max(0, first - self._run_up))
             self._kept = self._kept[:0]
         if last > self._position:
-            fresh = self._file.read(last - self._position, "float32", always_2d=True)[:, self._channel]
+            with _explained(Path(self._file.name)):
+                fresh = self._file.read(last - self._position, "float32", always_2d=True)[:, self._channels]
             # An MP3's header may promise more than it holds.
-            missing = np.zeros(last - self._position - len(fresh), np.float32)
+            missing = self._silence(last - self._position - len(fresh))
             self._kept = np.concatenate([self._kept, fresh, missing])[first - last :]
             self._position = last
         samples[first - start : last - start] = self._kept[first - self._position :][: last - first]
@@ -100,19 +151,27 @@ class _Reader:
 
 
 @contextmanager
-def _opened(track: Track) -> Iterator[soundfile.SoundFile]:
-    if not track.path.is_file():
-        raise InputError(f"The audio file {track.path} is missing. Put it there, or correct its name.")
+def _readers(tracks: Sequence[Track]) -> Iterator[list[_Reader]]:
+    channels: dict[tuple[Path, float], dict[int, int]] = defaultdict(dict)
+    for row, track in enumerate(tracks):
+        channels[track.path, track.offset_s][row] = track.channel
+    with ExitStack() as stack:
+        yield [_Reader(stack.enter_context(_open(path)), offset_s, rows) for (path, offset_s), rows in channels.items()]
+
+
+def _open(path: Path) -> soundfile.SoundFile:
+    if not path.is_file():
+        raise InputError(f"The audio file {path} is missing. Put it there, or correct its name.")
+    with _explained(path):
+        return _Sequential(path)
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
     try:
-        with _Sequential(track.path) as file:
-            if not 0 <= track.channel < file.channels:
-                raise InputError(
-                    f"{track.path} has {file.channels} channel(s), fewer than its speakers are said to use. "
-                    "Correct the channels in the manifest."
-                )
-            yield file
+        yield
     except soundfile.LibsndfileError as error:
-        tool = "sph2pipe -f wav" if track.path.suffix.lower() == ".sph" else "ffmpeg"
+        tool = "sph2pipe -f wav" if path.suffix.lower() == ".sph" else "ffmpeg"
         raise InputError(
-            f"{track.path} cannot be read as audio: {error.error_string} Convert it to WAV, for example with {tool}."
+            f"{path} cannot be read as audio: {error.error_string} Convert it to WAV, for example with {tool}."
         ) from None

@@ -53,9 +53,11 @@ def find_ipus(segments: Iterable[Segment]) -> list[Ipu]:
 
 
 def marks_words(segments: Sequence[Segment]) -> bool:
-    """Whether the rows are words rather than utterances. Nine words in ten last under a second."""
-    long_rows = sum(segment.end_s - segment.start_s > 1.0 for segment in segments)
-    return long_rows <= 0.1 * len(segments)
+    """Whether the rows are words rather than utterances. Without spaces to go by, a word lasts under a second."""
+    phrases = sum(
+        " " in row.text if row.text and row.text.isascii() else row.end_s - row.start_s > 1.0 for row in segments
+    )
+    return phrases <= 0.1 * len(segments)
 
 
 def label_dialogue(dialogue: Dialogue, rules: LabelRules) -> LabelledDialogue:

@@ -1,6 +1,5 @@
 """Voice activity and pauses, frame by frame. Labelling and the robot share this, so they find the same IPUs."""
 
-import math
 import os
 from functools import cache
 from typing import Any, Literal, NamedTuple
@@ -18,10 +17,12 @@ SILENCE = 0.35  # and that under which it stops
 START_LAG_S = 0.064  # from a word's start to the end of the first frame that Silero calls speech
 END_LAG_S = 0.096  # from a word's end to the end of the first frame that it calls silence
 
-_GATE = 2.0  # frames with less than this many times the floor's power count as the floor
-_SILENT_POWER = 1e-9  # that of rounding to 16 bits, about
-_FLOOR_RISE = 1.02  # per frame, or 2.7 dB a second
-_SETTLE_FRAMES = 2
+_GATE = 2.0  # a frame with less than this many times the floor's power is at the floor
+_SILENT_POWER = 1e-10  # that of rounding to 16 bits
+_SLOW_RISE = 1.02  # of the floor per frame, or 2.7 dB a second
+_FAST_RISE = 1.3  # once Silero has heard no speech in it for `_NOISE_FRAMES`
+_NOISE_FRAMES = 8
+_SETTLE_FRAMES = 2  # Silero hears this much of a silence, so that its state has left the speech
 
 
 @cache
@@ -48,22 +49,28 @@ class Vad:
 
     def reset(self) -> None:
         self._model.reset()
-        self._floor = math.inf
+        self._floor = self._treble_floor = _SILENT_POWER
         self._quiet_frames = 0
 
     def __call__(self, frame: np.ndarray) -> float:
         """The probability of speech in the next float32[FRAME] at `VAD_RATE`."""
+        steps = frame[1:] - frame[:-1]
+        # A hum or rumble can hide a quiet voice in the whole power, but not in that of the treble.
         power = float(frame.dot(frame)) / FRAME + _SILENT_POWER
-        if self._quiet_frames >= _SETTLE_FRAMES and power < _GATE * self._floor:
-            self._floor = min(power, self._floor * _FLOOR_RISE)
-            return 0.0
-        # The C entry fetches samples one by one, which is quickest from a memoryview.
-        probability: float = self._model.process_samples(frame.data)
-        if probability < SILENCE:
-            self._quiet_frames += 1
-            self._floor = min(power, self._floor * _FLOOR_RISE)
+        treble = float(steps.dot(steps)) / FRAME + _SILENT_POWER
+        at_floor = power < _GATE * self._floor and treble < _GATE * self._treble_floor
+        if at_floor and self._quiet_frames >= _SETTLE_FRAMES:
+            probability, rise = 0.0, _SLOW_RISE
         else:
-            self._quiet_frames = 0
+            # The C entry fetches samples one by one, which is quickest from a memoryview.
+            probability = self._model.process_samples(frame.data)
+            if probability >= SILENCE:
+                self._quiet_frames = 0
+                return probability
+            rise = _FAST_RISE if self._quiet_frames >= _NOISE_FRAMES else _SLOW_RISE
+        self._quiet_frames += 1
+        self._floor = min(power, self._floor * rise)
+        self._treble_floor = min(treble, self._treble_floor * rise)
         return probability
 
 
