@@ -157,6 +157,13 @@ def test_a_single_dialogue_supports_no_claim():
     assert result.headline.startswith("No verdict: a single test dialogue")
 
 
+def test_fewer_holds_than_the_rate_needs_support_no_claim():
+    pauses = [pause for pause in PAUSES if pause.is_end] + [pause for pause in PAUSES if not pause.is_end][::60]
+    result = judged(simulated_detector("model", pauses, 5))
+    assert result.outcome == "undecided"
+    assert "it takes 10 holds to measure 10% cut-ins" in result.headline
+
+
 def test_a_target_that_the_longest_wait_forbids_is_no_win():
     good = simulated_detector("model", PAUSES, 2)
     result = judged(replace(good, policies=(replace(good.policies[0], max_wait_s=0.5),)))

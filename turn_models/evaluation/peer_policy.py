@@ -15,6 +15,7 @@ from turn_models.runtime.errors import InputError
 from turn_models.runtime.policy import LEVELS, PAUSE_S, TIMES_S, Scores, WaitPolicy
 
 _FOLDS = 5
+_MOST_PER_FOLD = 5000  # pauses to fit on: more would cost seconds and hardly move the policy
 LONGEST_WAIT_S = float(TIMES_S[-1])
 
 
@@ -69,7 +70,8 @@ def fit_peer(
         outcomes = outcomes_of(test_pauses)
         if folds := _folds(outcomes):
             policy_of = np.argmax(folds, axis=0)
-            parts = [(test_scores.select(~fold), outcomes.select(~fold)) for fold in folds]
+            sample = np.random.default_rng(0).random(len(outcomes)) < _MOST_PER_FOLD / (0.8 * len(outcomes))
+            parts = [(test_scores.select(sample & ~fold), outcomes.select(sample & ~fold)) for fold in folds]
             where = "for each test dialogue on other test dialogues, as it has no validation scores"
         else:
             parts, where = [(test_scores, outcomes)], "on the test pauses themselves, which flatters it"

@@ -1,5 +1,6 @@
 """The findings in plain words. A win or a loss is claimed only where the interval excludes zero."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -28,7 +29,10 @@ def verdict(findings: Findings) -> Verdict:
     model, rate, replay = findings.model, findings.target_cut_in, findings.replay
     gain, share = model.over_timer.sooner_s[rate], model.over_timer.sooner_share[rate].value
     offline = _headline(findings, f"At {percent(rate)} cut-ins", gain, share)
-    details = []
+    details: list[str] = []
+    if 0 < findings.data.holds < 1 / rate:
+        why = f"it takes {math.ceil(1 / rate)} holds to measure {percent(rate)} cut-ins"
+        return Verdict("undecided", "curve", f"No verdict: {why}, and the test has {findings.data.holds}.", details)
     if gain.value is not None:
         own_s, timer_s = model.latency_s[rate].value, findings.timer.latency_s[rate].value
         details.append(
