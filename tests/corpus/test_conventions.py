@@ -17,6 +17,7 @@ from turn_models.corpus.conventions import clean, without_chat_codes
         ("[laughter-really] wh[at]- them_1 [lem'guini/linguini]", "really wh them lem'guini"),
         ("{F Uh, } ye::ah (0.5) ((cough)) no", "uh yeah no"),
         ("laugh", "laugh"),
+        ("(笑 そうです)", "そうです"),
     ],
 )
 def test_tags_leave_the_words(transcript, words):

@@ -14,6 +14,7 @@ from turn_models.corpus.load import load_corpus
 from turn_models.corpus.pairing import find_recordings
 from turn_models.corpus.settings import CorpusSettings
 from turn_models.corpus.tables import read_table, write_table
+from turn_models.corpus.writers import write_annotation
 from turn_models.runtime.errors import InputError
 
 DEMO = CorpusSettings(corpus="demo").corpus_path
@@ -100,6 +101,12 @@ def test_an_eaf_link_and_its_time_origin_are_followed(tmp_path, put, speech):
     document.to_file(str(tmp_path / "d.eaf"))
     track = load(tmp_path)[0].tracks["user"]
     assert (track.path.name, track.channel, track.offset_s) == ("take 3.wav", 1, -0.1)
+
+
+def test_a_written_eaf_finds_each_speakers_file_and_offset(tmp_path, data):
+    [dialogue] = load_corpus(CorpusSettings(corpus=data / "harper_valley/transcript/0002f70f7386445b.json")).dialogues
+    write_annotation(dialogue, tmp_path / "d.eaf")
+    assert load(tmp_path)[0].tracks == dialogue.recording.tracks
 
 
 def test_a_folder_for_each_dialogue(tmp_path, put):

@@ -48,6 +48,7 @@ def test_what_is_written_is_read_again(tmp_path):
         ("ユーザー,はい", ["utf-8", "utf-8-sig", "utf-16", "cp932"]),
         ("主人,①髙橋さん～", ["utf-8", "cp932"]),
         ("René,déjà vu… c’est ça", ["utf-8", "cp1252"]),
+        ("Muë,Râmô-Geçvôlô", ["utf-8"]),
         ("Jürgen,schön grüßen", ["utf-8", "cp1252"]),
     ],
 )
@@ -57,11 +58,15 @@ def test_usual_encodings(tmp_path, text, encodings):
         assert ",".join(read_table(tmp_path / "t.csv")[0].cells.values()) == text, encoding
 
 
-def test_bytes_that_fit_two_encodings_need_the_flag(tmp_path):
-    (tmp_path / "t.csv").write_bytes("speaker,text\nA,it’s fine\n".encode("cp1252"))
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [("it’s fine", "cp1252"), ("京都に行きました", "euc-jp"), ("我去了京都", "gbk"), ("привет", "cp1251")],
+)
+def test_an_encoding_that_is_not_plain_needs_the_flag(tmp_path, text, encoding):
+    (tmp_path / "t.csv").write_bytes(f"speaker,text\nA,{text}\n".encode(encoding))
     with pytest.raises(InputError, match="--encoding"):
         read_table(tmp_path / "t.csv")
-    assert read_table(tmp_path / "t.csv", encoding="cp1252")[0]["text"] == "it’s fine"
+    assert read_table(tmp_path / "t.csv", encoding=encoding)[0]["text"] == text
 
 
 def test_numbers():

@@ -5,6 +5,7 @@ import os
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -96,12 +97,12 @@ class Collector:
         paths = list_files(root)
         manifests = {path.parent: path for path in paths if is_named_manifest(path)}
         if root in manifests:
-            return self._manifest(manifests[root])
+            return self._manifest(manifests[root], of_folder=True)
         entries = []
         for folder, manifest in manifests.items():
             if manifests.keys().isdisjoint(folder.parents):
                 with self._found.collecting():
-                    entries += [(folder / manifest.name, entry) for entry in self._manifest(manifest)]
+                    entries += [(folder / manifest.name, entry) for entry in self._manifest(manifest, True)]
         if manifests:
             paths = [path for path in paths if manifests.keys().isdisjoint(path.parents)]
 
@@ -139,9 +140,12 @@ class Collector:
                 )
 
     def _annotated(self, annotations: Sequence[Annotation], files: FileIndex, listing: Listing) -> list[Entry]:
-        namesakes = defaultdict(list)
-        for annotation in annotations:
-            namesakes[fold(annotation.name)].append(annotation.path)
+        namesakes = defaultdict(list)  # in this order, the nearest of a name are next to each other
+        ordered = sorted(annotations, key=lambda annotation: (fold(annotation.name), annotation.path.parts))
+        for one, other in pairwise(ordered):
+            if fold(one.name) == fold(other.name):
+                namesakes[one].append(other.path)
+                namesakes[other].append(one.path)
         entries = []
         for annotation in annotations:
             if not discovery.report(annotation, self._found):
@@ -149,8 +153,7 @@ class Collector:
             with self._found.collecting(listing.where):
                 audio = {} if self._settings.ignore_audio else listing.audio
                 if audio is None:
-                    others = [path for path in namesakes[fold(annotation.name)] if path != annotation.path]
-                    audio = find_audio(annotation, files, others)
+                    audio = find_audio(annotation, files, namesakes[annotation])
                 tracks = _shifted(tracks_of(annotation, audio, listing.channels), listing)
                 segments = tuple(sorted(annotation.segments, key=lambda s: (s.start_s, s.end_s, s.speaker)))
                 dialogue = Dialogue(annotation.name, segments, tracks, source=annotation.path)
@@ -165,12 +168,12 @@ class Collector:
                 entries.append(Entry(Dialogue(name, (), tracks), next(iter(audio.values()))))
         return entries
 
-    def _manifest(self, path: Path) -> list[Entry]:
+    def _manifest(self, path: Path, of_folder: bool = False) -> list[Entry]:
         if path.resolve() in self._manifests or len(self._manifests) >= _MAX_MANIFEST_DEPTH:
             raise InputError(f"{path} lists itself, or is one of over {_MAX_MANIFEST_DEPTH} that list each other.")
         problems = len(self._found.problems)
         listings = read_manifest(path, self._settings.encoding, self._found)
-        by_name = is_named_manifest(path) or any(not listing.annotation and not listing.audio for listing in listings)
+        by_name = of_folder or any(not listing.annotation and not listing.audio for listing in listings)
         files = FileIndex(file for file in (list_files(path.parent) if by_name else neighbours(path)) if file != path)
         entries = []
         self._manifests.append(path.resolve())

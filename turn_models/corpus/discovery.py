@@ -1,6 +1,7 @@
 """From files to annotations: reads each, joins speakers' sides, and picks one where a dialogue is there twice."""
 
 import dataclasses
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from pathlib import Path
@@ -94,9 +95,10 @@ def join(name: str, sides: Iterable[tuple[str, Annotation]]) -> Annotation:
 def with_one_spelling(annotation: Annotation) -> Annotation:
     """`Robot` and `robot` are one speaker, under the commoner spelling."""
     counts = Counter(segment.speaker for segment in annotation.segments)
-    usual = {fold(speaker): speaker for speaker, _ in reversed(counts.most_common())}
-    if len(usual) < len(counts):
+    usual = {fold(name): unicodedata.normalize("NFC", name) for name, _ in reversed(counts.most_common())}
+    if set(usual.values()) != set(counts):
         annotation.segments = [dataclasses.replace(s, speaker=usual[fold(s.speaker)]) for s in annotation.segments]
+    if len(usual) < len(counts):
         annotation.notes.append("speakers' names that differ only in letter case or width were taken as one")
     return annotation
 

@@ -11,7 +11,7 @@ import charset_normalizer
 from turn_models.runtime.errors import InputError
 
 MAX_FILE_BYTES = 200_000_000
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp932", "cp1252"]
+ENCODINGS = ["utf_8", "utf_16", "cp932", "cp1252"]
 
 
 def check_file(path: Path) -> None:
@@ -28,14 +28,22 @@ def read_bytes(path: Path) -> bytes:
 
 def read_text(path: Path, encoding: str | None = None) -> str:
     """The text with no byte-order mark, and with \\n ending each line."""
-    allowed = ["utf_8", encoding] if encoding else ENCODINGS
-    text = charset_normalizer.from_bytes(read_bytes(path), cp_isolation=allowed, threshold=10).best()
-    if text is None:
-        raise InputError(f"{path}: not text in {', '.join(allowed)}. Save it as UTF-8, or give --encoding.")
-    # The bytes of "it’s" in Windows-1252 are "it痴" in CP932, but Japanese does not come one kanji at a time.
-    if text.encoding == "cp932" and not encoding and not re.search(r"[ぁ-ヿ]|[^\x00-\x7f]{2}", str(text)):
-        raise InputError(f"{path}: the encoding is ambiguous. Save it as UTF-8, or give --encoding=cp1252 or cp932.")
-    return str(text).lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
+    allowed = ["utf_8", "utf_16", encoding] if encoding else ENCODINGS
+    matches = charset_normalizer.from_bytes(
+        read_bytes(path), cp_isolation=allowed, threshold=10, preemptive_behaviour=False
+    )
+    # Bytes that are valid UTF-8 are never anything else, however unusual their letters.
+    match = min(matches, key=lambda match: "utf_8" not in match.could_be_from_charset, default=None)
+    if match is None or (not encoding and _is_garbled(str(match), match.encoding)):
+        raise InputError(f"{path}: its encoding is not plain. Save it as UTF-8, or give --encoding, such as cp1252.")
+    return str(match).lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
+
+
+def _is_garbled(text: str, encoding: str) -> bool:
+    """Nearly any bytes are valid in the legacy encodings: "it’s" in Windows-1252 is "it痴" in CP932."""
+    if encoding == "cp932":
+        return len(re.findall(r"[ぁ-ヿ]|[一-鿿]{2}", text)) <= len(re.findall(r"[｡-ﾟ]", text))
+    return encoding == "cp1252" and bool(re.search(r"[\xa1-\xff]{4}", text))
 
 
 def parse_json(text: str, path: Path, first_line: int = 1) -> Any:

@@ -1,6 +1,7 @@
 """The files under a corpus folder."""
 
 import os
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from itertools import takewhile
@@ -40,6 +41,11 @@ def neighbours(path: Path) -> list[Path]:
     return beside + [file for folder in near if folder.is_dir() for file in list_files(folder)]
 
 
+def exists(path: Path) -> bool:
+    """False, and no error, also for a name from another system that this one cannot have."""
+    return os.path.exists(path)  # noqa: PTH110
+
+
 def _is_visible(name: str) -> bool:
     return not name.startswith((".", "~$")) and name not in ("__MACOSX", "Thumbs.db", "desktop.ini", "Icon\r")
 
@@ -49,18 +55,21 @@ def _refuse(error: OSError) -> None:
 
 
 class FileIndex:
-    """Looks files up by any function of their path, in constant time."""
+    """Looks files up by any function of their path, without going through them all."""
 
     def __init__(self, paths: Iterable[Path]) -> None:
         self.paths = list(paths)
         self._tables: dict[Callable[[Path], str], dict[str, list[Path]]] = {}
 
-    def find(self, key: Callable[[Path], str], value: str) -> list[Path]:
+    def find(self, key: Callable[[Path], str], value: str, under: tuple[str, ...] = ()) -> list[Path]:
+        """`under` gives the parts of a folder to which the search is confined."""
         if key not in self._tables:
             self._tables[key] = defaultdict(list)
-            for path in self.paths:
+            for path in sorted(self.paths, key=lambda path: path.parts):
                 self._tables[key][key(path)].append(path)
-        return self._tables[key].get(value, [])
+        paths = self._tables[key].get(value, [])
+        first, end = (side(paths, under, key=lambda p: p.parts[: len(under)]) for side in (bisect_left, bisect_right))
+        return paths[first:end]
 
     def nearest(self, key: Callable[[Path], str], value: str, to: Path) -> Path | None:
         return max(self.find(key, value), key=lambda path: shared_depth(path, to), default=None)

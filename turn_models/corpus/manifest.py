@@ -11,10 +11,12 @@ from pathlib import Path
 from turn_models.corpus.dialogue import Dialogue
 from turn_models.corpus.documents import read_text
 from turn_models.corpus.findings import Findings
+from turn_models.corpus.folders import exists
 from turn_models.corpus.names import find_name, fold
 from turn_models.corpus.pairing import MIXED, UNUSED_CHANNEL
 from turn_models.corpus.readers.records import Columns
-from turn_models.corpus.tables import NO, YES, Row, parse_number, parse_table, write_table
+from turn_models.corpus.readers.times import parse_time
+from turn_models.corpus.tables import NO, YES, Row, find_header, parse_table, write_table
 from turn_models.runtime.errors import InputError
 
 COLUMNS = ("dialogue", "annotation", "audio", "scenario", "channels", "split", "group", "user", "synthetic", "offset_s")
@@ -42,18 +44,10 @@ def is_named_manifest(path: Path) -> bool:
 
 
 def is_manifest(path: Path, encoding: str | None = None) -> bool:
-    return is_named_manifest(path) or (
-        path.suffix.lower() in (".csv", ".tsv") and _table(path, encoding, or_annotation=True) is not None
-    )
-
-
-def _table(path: Path, encoding: str | None, or_annotation: bool = False) -> list[Row] | None:
+    if is_named_manifest(path) or path.suffix.lower() not in (".csv", ".tsv"):
+        return is_named_manifest(path)
     text = read_text(path, encoding)
-    if or_annotation and parse_table(text, path, lambda keys: Columns.among(keys).timed) is not None:
-        return None
-    # A title of one word may stand above the header, so a line with several columns is looked for first.
-    rows = parse_table(text, path, lambda keys: _names_dialogues(keys) and sum(map(bool, keys)) > 1)
-    return parse_table(text, path, _names_dialogues) if rows is None else rows
+    return bool(find_header(text, _names_dialogues)) and not find_header(text, lambda keys: Columns.among(keys).timed)
 
 
 def _names_dialogues(keys: list[str]) -> bool:
@@ -61,7 +55,10 @@ def _names_dialogues(keys: list[str]) -> bool:
 
 
 def read_manifest(path: Path, encoding: str | None, found: Findings) -> list[Listing]:
-    rows = _table(path, encoding)
+    text = read_text(path, encoding)
+    # A title of one word may stand above the header, so a line with several columns is looked for first.
+    rows = parse_table(text, path, lambda keys: _names_dialogues(keys) and sum(map(bool, keys)) > 1)
+    rows = parse_table(text, path, _names_dialogues) if rows is None else rows
     if not rows:
         raise InputError(f"{path} lists no dialogue. Give it a header from {','.join(COLUMNS)} and a row for each.")
     for title in filter(None, rows[0].cells):
@@ -100,7 +97,7 @@ def _listing(row: Row, folder: Path, where: str) -> Listing:
 
     offsets_s = {}
     for speaker, cell in _by_speaker(row["offset_s"]):
-        if (offset_s := parse_number(cell)) is None or abs(offset_s) > 86_400:
+        if (offset_s := parse_time(cell)) is None or abs(offset_s) > 86_400:
             raise InputError(f"offset_s is {cell!r}. Give the second at which the audio starts, as 1.5 or A=1.5;B=0.")
         offsets_s[speaker] = offset_s
 
@@ -137,7 +134,7 @@ def _locate(name: str, folder: Path) -> Path | None:
     """The file, also where the manifest was written on a system with other slashes, letter case or Unicode form."""
     path = folder
     for part in Path(os.path.expanduser(name.replace("\\", "/"))).parts:  # noqa: PTH111 - `~x` may be a file's name
-        if not os.path.exists(path / part):  # noqa: PTH110 - a name that is too long is just missing
+        if not exists(path / part):
             match = find_name(part, (file.name for file in path.iterdir())) if path.is_dir() else None
             if match is None:
                 return None

@@ -12,7 +12,7 @@ from pathlib import Path, PureWindowsPath
 from turn_models.corpus.audio import AUDIO_SUFFIXES, audio_info
 from turn_models.corpus.dialogue import Track
 from turn_models.corpus.findings import Findings
-from turn_models.corpus.folders import FileIndex, list_files, neighbours, shared_depth
+from turn_models.corpus.folders import FileIndex, exists, list_files, neighbours, shared_depth
 from turn_models.corpus.names import find_name, fold, some, unique_names
 from turn_models.corpus.readers.annotation import Annotation
 from turn_models.corpus.readers.formats import reader_for
@@ -49,28 +49,27 @@ def find_audio(annotation: Annotation, files: FileIndex, namesakes: Sequence[Pat
     own_depth = max((shared_depth(annotation.path, other) + 1 for other in namesakes), default=0)
 
     def named(stem: str) -> list[Path]:
-        paths = files.find(_audio_stem, name_key(stem)) if stem else []
-        return [path for path in paths if shared_depth(path, annotation.path) >= own_depth]
+        return files.find(_audio_stem, name_key(stem), annotation.path.parent.parts[:own_depth]) if stem else []
 
-    linked: dict[str, Path] = {}
-    for link in annotation.media:
-        stem, direct = PureWindowsPath(link).stem, annotation.path.parent / link
-        paths = [direct] if is_audio(direct) and os.path.isfile(direct) else named(stem)  # noqa: PTH113 - any link
-        if paths:
-            linked.setdefault(name_key(stem), Path(os.path.normpath(_nearest(paths, annotation.path))))
+    # A video stands for the audio of its name. Its time origin gives way to that of a link to the audio itself.
+    for link in sorted(annotation.media, key=lambda link: is_audio(Path(link))):
+        direct = Path(os.path.normpath(annotation.path.parent / link))
+        if paths := [direct] if is_audio(direct) and exists(direct) else named(PureWindowsPath(link).stem):
+            annotation.linked[_nearest(paths, annotation.path)] = annotation.media[link]
+    linked = annotation.linked
 
     name, speakers = annotation.name, annotation.speakers
     same_name, own = named(name), {}
     for speaker in speakers:
         side = annotation.sides.get(speaker)
         ending = f"_{name_key(speaker)}"
-        paths = [path for stem, path in linked.items() if f"_{stem}".endswith(ending) and stem != name_key(name)]
+        paths = [p for p in linked if f"_{name_key(p.stem)}".endswith(ending) and name_key(p.stem) != name_key(name)]
         paths = paths or named(f"{name}_{speaker}") or named(f"{speaker}_{name}")
-        paths = paths or [path for path in same_name if fold(path.parent.name) == fold(speaker)]
+        paths = paths or [path for path in (*linked, *same_name) if fold(path.parent.name) == fold(speaker)]
         paths = paths or (named(side.stem) if side and fold(side.stem) != fold(name) else [])
         if paths:
             own[speaker] = _nearest(paths, annotation.path)
-    whole = [path for path in linked.values() if path not in own.values()]
+    whole = [path for path in linked if path not in own.values()]
     whole = whole or [path for path in same_name if path not in own.values()]
     if own and (len(own) == len(speakers) or not whole):
         return own
@@ -107,10 +106,11 @@ def _alone_in_folder(annotation: Annotation, files: FileIndex) -> Audio:
 def tracks_of(annotation: Annotation, audio: Audio, channels: Sequence[str] = ()) -> dict[str, Track]:
     """`channels` names the speaker on each channel of a shared file. Without it they are in sorted order."""
     speakers = annotation.speakers
-    starts_s = {name_key(PureWindowsPath(link).stem): start_s for link, start_s in annotation.media.items()}
+    by_stem_s = {name_key(PureWindowsPath(link).stem): start_s for link, start_s in annotation.media.items()}
 
     def track(speaker: str, path: Path, channel: int) -> Track:
-        return Track(path, channel, annotation.offsets_s.get(speaker, starts_s.get(name_key(path.stem), 0.0)))
+        linked_s = annotation.linked.get(path, by_stem_s.get(name_key(path.stem), 0.0))
+        return Track(path, channel, annotation.offsets_s.get(speaker, linked_s))
 
     def known(name: str) -> str:
         if speaker := find_name(name, speakers):

@@ -52,13 +52,18 @@ def read_table(path: Path, required: Sequence[str] = (), encoding: str | None = 
 
 def parse_table(text: str, path: Path, is_header: Callable[[list[str]], bool]) -> list[Row] | None:
     """The rows of a table, or None if no line near the top is its header."""
-    top = text[:200_000].split("\n")[:MAX_TITLE_LINES]
-    for number, line in enumerate(top):
+    header = find_header(text, is_header)
+    return list(_rows(text, path, *header)) if header else None
+
+
+def find_header(text: str, is_header: Callable[[list[str]], bool]) -> tuple[str, list[str], int] | None:
+    """The separator, the titles and the line of the first row whose column keys satisfy `is_header`."""
+    for number, line in enumerate(text[:200_000].split("\n")[:MAX_TITLE_LINES], 1):
         splits = {mark: next(csv.reader([line[:20_000]], delimiter=mark, skipinitialspace=True)) for mark in SEPARATORS}
         separator = max(splits, key=lambda mark: len(splits[mark]))
         keys = [column_key(title) for title in splits[separator]]
         if any(keys) and keys != ["sep"] and is_header(keys):
-            return list(_rows(text, path, separator, splits[separator], number + 1))
+            return separator, splits[separator], number
     return None
 
 

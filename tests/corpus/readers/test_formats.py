@@ -67,6 +67,7 @@ FILES = {
     "utf16": {"d.txt": lines("{who}\t{s}\t{e}\t{text}", "speaker\tstart\tend\ttext\n").encode("utf-16")},
     "letter case": {"d.csv": CSV.replace("A,2.0", " a ,2.0")},
     "noise rows": {"d.csv": CSV + "B,2.0,2.5,[laughter]\n,4.6,4.9,<noise>\n"},
+    "totals": {"d.csv": CSV + "Total,27.75,34.4,\n"},
     "json": {"d.json": json.dumps(RECORDS)},
     "json lines": {"d.jsonl": "\n\n".join(map(json.dumps, RECORDS))},
     "whisper": {"d.json": json.dumps({"text": "", "segments": RECORDS})},
@@ -158,6 +159,23 @@ def test_tiers_that_are_not_plain_are_listed_and_can_be_picked(tmp_path):
     assert ipus(load(tmp_path, tiers=("A=one", "B=tw*"))) == IPUS
 
 
+def test_one_speaker_with_a_translation_is_no_dialogue(tmp_path):
+    save_grid(tmp_path / "d.TextGrid", {"english": spoken("A"), "german": spoken("A")})
+    with pytest.raises(InputError, match="--tiers"):
+        load(tmp_path)
+
+
+def test_a_tier_that_names_the_speakers(tmp_path):
+    rows = ROWS[:-1]  # one tier cannot hold the overlap
+    save_grid(tmp_path / "d.TextGrid", {"speaker": [(*r[1:3], r[0]) for r in rows], "text": [r[1:] for r in rows]})
+    assert ipus(load(tmp_path))[:5] == IPUS[:5]
+
+
+def test_a_listeners_few_words_are_not_speakers(tmp_path):
+    save(tmp_path, {"d_A.txt": lines("{s}\t{e}\t{text}", who="A"), "d_B.txt": "1.6\t1.8\tmm\n3.5\t3.8\tyeah\n"})
+    assert load(tmp_path).recording.speakers == ["A", "B"]
+
+
 def test_a_backchannel_tier_marks_backchannels(tmp_path):
     save_grid(tmp_path / "d.TextGrid", {"A": spoken("A"), "B": spoken("B")[1:], "B_bc": [(1.6, 1.8, "wow such fun")]})
     assert [ipu[:4] for ipu in ipus(load(tmp_path))] == [ipu[:4] for ipu in IPUS]
@@ -223,6 +241,7 @@ def test_one_file_with_several_dialogues_and_three_speakers(tmp_path):
         ("d.csv", CSV.replace("end,", "when,"), "start and an end"),
         ("d.csv", CSV.split("\n", 1)[1], "header"),
         ("d.csv", "speaker,start,end,text\nA,0,16000,hi\nB,20000,48000,hello\n", "samples"),
+        ("d.txt", lines("{who}\t\t{s}\t{e}\t{text}").replace("0.5", "n/a"), "line 1: the start is 'n/a'"),
         ("d.json", "[" * 100_000, "nested too deeply"),
         ("d.jsonl", '{"start": 1}\n{', "line 2: not JSON"),
         ("d.eaf", "<a>\n<b></a>", "line 2"),

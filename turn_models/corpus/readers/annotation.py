@@ -44,6 +44,7 @@ class Annotation:
     published: bool = False  # the name is a public corpus's own, the same in whichever folder the file lies
     people: tuple[str, ...] = ()  # identifiers that recur across dialogues
     media: dict[str, float] = field(default_factory=dict)  # linked recordings, with the time at which each starts
+    linked: dict[Path, float] = field(default_factory=dict)  # those of `media` that pairing has found
     offsets_s: dict[str, float] = field(default_factory=dict)  # by speaker: the time at which their audio starts
     channels: dict[str, int] = field(default_factory=dict)  # by speaker, where the format says so
     sides: dict[str, Path] = field(default_factory=dict)  # by speaker, where each has a file

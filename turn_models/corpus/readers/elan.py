@@ -5,6 +5,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from turn_models.corpus.documents import check_file, read_xml
+from turn_models.corpus.folders import exists
 from turn_models.corpus.readers.annotation import UNTIMED, Annotation, Source
 from turn_models.corpus.readers.tiers import Interval, Tier, add_tiers
 from turn_models.runtime.errors import InputError
@@ -21,9 +22,11 @@ def read(source: Source) -> list[Annotation]:
         document = pympi.Eaf(str(source.path), suppress_version_warning=True)
         tiers = _tiers(document, annotation)
         for link in document.media_descriptors:
-            # The time origin is the moment of the recording at which the annotation's clock starts.
-            for url in filter(None, (link.get("RELATIVE_MEDIA_URL"), link.get("MEDIA_URL"))):
-                annotation.media[unquote(url).removeprefix("file://")] = -int(link.get("TIME_ORIGIN") or 0) / 1000
+            urls = [link.get("RELATIVE_MEDIA_URL") or "", link.get("MEDIA_URL") or ""]
+            names = [unquote(url).removeprefix("file://") for url in urls if url]
+            for name in sorted(names, key=lambda name: not exists(source.path.parent / name))[:1]:
+                # The time origin is the moment of the recording at which the annotation's clock starts.
+                annotation.media[name] = -int(link.get("TIME_ORIGIN") or 0) / 1000
     except Exception as error:  # pympi raises the bare class
         read_xml(source.path)  # names the line, if the fault is in the XML
         raise InputError(f"{source.path}: not an ELAN document ({error!r}). Save it again from ELAN.") from None

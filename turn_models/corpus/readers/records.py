@@ -6,11 +6,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import repeat
+from pathlib import Path
 
 from turn_models.corpus.conventions import clean
-from turn_models.corpus.names import some
+from turn_models.corpus.names import some, split_speaker
 from turn_models.corpus.readers.annotation import UNTIMED, Annotation, Source
 from turn_models.corpus.readers.times import guess_unit, parse_time
+from turn_models.corpus.sides import is_role
 from turn_models.corpus.tables import YES, Row
 from turn_models.runtime.errors import InputError
 
@@ -38,7 +40,9 @@ _UNIT = (
     r"(?:_?(?P<unit>ms|msecs?|millis|milliseconds?|ミリ秒)|_?(?P<plain>s|secs?|seconds?|秒|(?:hh?_)?(?:mm_)?ss(?:_\w+)?))?"
 )
 _TIME_TITLES = {role: re.compile(rf"(?:t_|time_)?(?:{names}){_UNIT}") for role, names in _TIME_NAMES.items()}
-_SLOWEST_WORD_S = 3.0
+_TOTALS = ("total", "totals", "sum", "合計")
+_SLOWEST_SYLLABLE_S = 1.5
+_LONGEST_WORDLESS_S = 10
 
 
 @dataclass(frozen=True)
@@ -99,7 +103,9 @@ def read_spans(
     if guessed and unit == "ms" and spans:
         annotation.notes.append("plain numbers were read as milliseconds (--time_unit says otherwise)")
         pace_s = [(end - start) / max(1, len(row[columns["text"]]) / 3) for row, start, end in spans]
-        if statistics.median(pace_s) > (_SLOWEST_WORD_S / 2 if "text" in columns.keys else 10):
+        if statistics.median(pace_s) > (
+            _SLOWEST_SYLLABLE_S if any(row[columns["text"]] for row in rows) else _LONGEST_WORDLESS_S
+        ):
             raise InputError(
                 f"{source.path}, {noun} {rows[0].line}: {starts[0]} to {ends[0]} is too long for speech in seconds and "
                 "in milliseconds. Convert samples or frames to seconds, or give --time_unit."
@@ -109,7 +115,7 @@ def read_spans(
 
 def read_records(rows: Sequence[Row], columns: Columns, source: Source, noun: str = "line") -> list[Annotation]:
     """The dialogues in timed rows: one, or one for each value of a dialogue column."""
-    columns = _settled(columns, rows)
+    columns = _settled(columns, rows, source.path)
     dialogues = defaultdict(list)
     for row in rows:
         dialogues[row[columns["dialogue"]]].append(row)
@@ -125,6 +131,8 @@ def read_records(rows: Sequence[Row], columns: Columns, source: Source, noun: st
             speaker, text, act, utterance, backchannel, label = map(row.cells.get, keys, repeat(""))
             if named and not speaker and clean(text):
                 annotation.complain(f"{noun} {row.line}", "the speaker is empty. Name one in every row.")
+            elif speaker.casefold() in _TOTALS and not text:
+                annotation.left_out["rows of totals"] += 1
             else:
                 marked = backchannel.casefold() in YES or label.casefold() == "backchannel"
                 annotation.add(f"{noun} {row.line}", speaker, start_s, end_s, text, act, utterance, marked)
@@ -134,7 +142,7 @@ def read_records(rows: Sequence[Row], columns: Columns, source: Source, noun: st
     return annotations
 
 
-def _settled(columns: Columns, rows: Sequence[Row]) -> Columns:
+def _settled(columns: Columns, rows: Sequence[Row], path: Path) -> Columns:
     """Decide by their content what `utterance` and `label` hold, since people use both names for the words."""
     keys = dict(columns.keys)
     if "text" not in keys and keys.get("utterance") in ("utterance", "utt"):
@@ -142,13 +150,17 @@ def _settled(columns: Columns, rows: Sequence[Row]) -> Columns:
         if sum(not re.fullmatch(r"[\w.:-]*\d\w?|", value, re.A) for value in values) > len(values) / 2:
             keys["text"] = keys.pop("utterance")
     if "speaker" not in keys and "text" not in keys and "label" in keys:
-        keys["speaker" if names_speakers([row["label"] for row in rows]) else "text"] = keys.pop("label")
+        keys["speaker" if names_speakers([row["label"] for row in rows], path) else "text"] = keys.pop("label")
     return Columns(keys, columns.units)
 
 
-def names_speakers(labels: Sequence[str]) -> bool:
+def names_speakers(labels: Sequence[str], path: Path) -> bool:
     """Whether labels are a few names that recur, and not what was said."""
     names = set(labels)
+    if (is_role(path.parent.name) or is_role(split_speaker(path.stem)[1] or path.stem)) and not any(
+        map(is_role, names)
+    ):
+        return False  # the file is one speaker's side, perhaps a listener's who says little
     short = all(re.fullmatch(r"[\w-]{1,20}( \w{1,12})?", name) for name in names)
     return short and 2 <= len(names) <= min(8, max(2, len(labels) // 2))
 

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Callable
 
 from turn_models.corpus.names import some
 from turn_models.corpus.readers.annotation import Annotation, NoDialogueError, Source
@@ -11,7 +12,7 @@ from turn_models.corpus.readers.times import parse_time
 from turn_models.corpus.tables import MAX_TITLE_LINES, Row, parse_table, split_lines
 from turn_models.runtime.errors import InputError
 
-_TIME = r'"?\d[\d:.,]*"?'
+_TIME = r'"?\d[\d:.,]*(?:[eE][-+]?\d+)?"?'
 _AUDACITY = re.compile(rf"{_TIME}\t{_TIME}(\t|$)")
 _ELAN = re.compile(rf'[^\t]+\t([^\t]*\t)?{_TIME}\t{_TIME}\t|"[^"]+"([,;])"[^"]*"\2{_TIME}\2{_TIME}\2')
 _NEEDED = "Give it the header speaker,start,end,text."
@@ -25,7 +26,9 @@ def read(source: Source) -> list[Annotation]:
     if rows is not None:
         raise NoDialogueError(f"{source.path}: the table has a header and no rows")
     top = text[:100_000].split("\n")[:MAX_TITLE_LINES]
-    for skip, line in enumerate(top):
+    # With no header to go by, a line that has columns is a row, however it looks, and only the others are titles.
+    skip = next((number for number, line in enumerate(top) if re.search(r'\t.*\S|"[,;]"', line)), 0)
+    for line in top:
         if _AUDACITY.match(line):
             return _audacity(list(split_lines(text, source.path, "\t", skip)), source)
         if found := _ELAN.match(line[:1000]):
@@ -70,15 +73,20 @@ def _tiered(rows: list[Row], columns: Columns, source: Source) -> list[Annotatio
 
 def _elan_export(lines: list[tuple[int, list[str]]], source: Source) -> list[Annotation]:
     """Tier, participant, begin, end, duration and text, with each time in up to three notations."""
-    sample = max((cells for _, cells in lines[:200]), key=len)
-    first = 1 if all(len(cells) > 1 and parse_time(cells[1]) is not None for _, cells in lines[:200]) else 2
+    sample = [cells for _, cells in lines[:200]]
+
+    def mostly(holds: Callable[..., bool], *columns: int) -> bool:
+        """A faulty row must not change how the others are read."""
+        return sum(max(columns) < len(c) and holds(*(c[k] for k in columns)) for c in sample) > len(sample) / 2
+
+    first = 1 if mostly(_is_time, 1) else 2
     if len({cells[1] for _, cells in lines if len(cells) > 1}) < len(lines) / 4:
         first = 2  # participants who are known by number
     notations = 1
-    while notations < 3 and all(_same_time(cells, first, first + notations) for _, cells in lines[:200]):
+    while notations < 3 and mostly(_same_time, first, first + notations):
         notations += 1
     after = first + 3 * notations
-    if len(sample) < after or any(parse_time(cells[after - 1]) is None for _, cells in lines if len(cells) >= after):
+    if not mostly(_is_time, after - 1):
         after -= notations  # exported without durations
     places = {"tier": 0, "start": first, "end": first + notations, "text": after} | (
         {"speaker": 1} if first > 1 else {}
@@ -89,10 +97,13 @@ def _elan_export(lines: list[tuple[int, list[str]]], source: Source) -> list[Ann
     return _tiered(rows, Columns({role: role for role in places}, {}), source)
 
 
-def _same_time(cells: list[str], one: int, other: int) -> bool:
-    if other >= len(cells) or (time_s := parse_time(cells[one])) is None:
-        return False
-    return any(abs((parse_time(cells[other], unit) or 0) - time_s) < 0.002 for unit in ("s", "ms"))
+def _is_time(cell: str) -> bool:
+    return parse_time(cell) is not None
+
+
+def _same_time(one: str, other: str) -> bool:
+    time_s = parse_time(one)
+    return time_s is not None and any(abs((parse_time(other, unit) or 0) - time_s) < 0.002 for unit in ("s", "ms"))
 
 
 def _audacity(lines: list[tuple[int, list[str]]], source: Source) -> list[Annotation]:
@@ -102,14 +113,14 @@ def _audacity(lines: list[tuple[int, list[str]]], source: Source) -> list[Annota
     prefixed = [re.fullmatch(r"(?s)([\w -]{1,30}?) ?[:：]\s*(.*)", row["text"]) for row in rows]
     columns = {title: title for title in titles}
     notes = []
-    if all(len(cells) > 3 for _, cells in lines) and names_speakers([cells[2] for _, cells in lines]):
+    if all(len(cells) > 3 for _, cells in lines) and names_speakers([cells[2] for _, cells in lines], source.path):
         rows = [Row(line, {"start": c[0], "end": c[1], "speaker": c[2], "text": c[3]}) for line, c in lines]
     elif sum(map(bool, prefixed)) > len(rows) / 2:
         rows = [
             Row(row.line, row.cells | {"speaker": parts[1], "text": parts[2]}) if parts else row
             for row, parts in zip(rows, prefixed, strict=True)
         ]
-    elif names_speakers([row["text"] for row in rows]):
+    elif names_speakers([row["text"] for row in rows], source.path):
         rows = [Row(row.line, row.cells | {"speaker": row["text"], "text": ""}) for row in rows]
         notes.append(f"the labels {some(sorted({row['speaker'] for row in rows}))} were taken for speakers' names")
     annotations = read_records(rows, Columns(columns | {"speaker": "speaker"}, {}), source)

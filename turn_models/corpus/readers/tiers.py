@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
+from turn_models.corpus.conventions import clean
 from turn_models.corpus.names import fold, some
 from turn_models.corpus.readers.annotation import Annotation, Source
 from turn_models.corpus.readers.overlap import covered_share
+from turn_models.corpus.readers.records import names_speakers
 from turn_models.runtime.errors import InputError
 
 # A word in a tier's name, to what the tier holds. The first role that fits wins.
@@ -73,7 +75,7 @@ class Tier:
 
 def add_tiers(annotation: Annotation, tiers: list[Tier], source: Source) -> None:
     """Add each speaker's finest tier of speech, with the acts, utterances and backchannels of their other tiers."""
-    tiers = [tier for tier in tiers if tier.intervals]
+    tiers = _split_by_speaker([tier for tier in tiers if tier.intervals], source)
     speech = _asked_for(tiers, source) if source.settings.tiers else _found(tiers, source)
     used = set(speech)
     for tier, speaker in speech.items():
@@ -97,6 +99,25 @@ def add_tiers(annotation: Annotation, tiers: list[Tier], source: Source) -> None
                     annotation.add(interval.where, speaker, *interval[:3], backchannel=True)
     if unused := [tier.name for tier in tiers if tier not in used]:
         annotation.notes.append(f"tiers not read as speech (--tiers picks others): {some(unused, 12)}")
+
+
+def _split_by_speaker(tiers: list[Tier], source: Source) -> list[Tier]:
+    """Where one tier says who speaks and the others what is said, each speaker gets their share of the others."""
+    naming = [tier for tier in tiers if re.fullmatch(r"speakers?|diari[sz]ation|話者", fold(tier.name))]
+    labels = [interval.text for interval in naming[0].intervals] if naming else []
+    if len(labels) < 4 or not names_speakers(labels, source.path):
+        return tiers
+    said = [tier for tier in tiers if tier not in naming and tier.role != "other"]
+    turns = _Marks(naming[0])
+    shares = defaultdict(list)
+    for tier in said or [Tier("speech", [turn._replace(text="") for turn in turns.intervals])]:
+        for interval in tier.intervals:
+            if turn := turns.at(interval):
+                shares[tier.name, turn.text].append(interval)
+            elif clean(interval.text):
+                raise InputError(f"{source.path}, {interval.where}: no speaker is marked there. Mark one.")
+    unread = [tier for tier in tiers if tier not in naming and tier not in said]
+    return [Tier(name, intervals, speaker) for (name, speaker), intervals in shares.items()] + unread
 
 
 class _Marks:
@@ -154,9 +175,10 @@ def _found(tiers: list[Tier], source: Source) -> dict[Tier, str]:
         raise _undecided(tiers, source, "no tier is plainly speech")
     if len(chosen) > 1 and "" in chosen.values():
         raise _undecided(tiers, source, "a tier of speech names no speaker")
-    for tier in chosen:
-        if len(chosen) > 2 and not tier.participant and _share_in_overlap(tier, list(chosen)) > 0.7:
-            raise _undecided(tiers, source, "it is not plain which tiers are speakers")
+    # A translation or a coding lies over the speech that it describes. Of two tiers, one may be a quiet listener's.
+    shadows = [tier for tier in chosen if not tier.participant and _share_in_overlap(tier, list(chosen)) > 0.7]
+    if len(shadows) > (len(chosen) == 2):
+        raise _undecided(tiers, source, "it is not plain which tiers are speakers")
     return chosen
 
 
