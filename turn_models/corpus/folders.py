@@ -23,8 +23,8 @@ def list_files(folder: Path) -> list[Path]:
                 seen.add(real)
                 entered.append(name)
         folders[:] = entered
-        if Path(parent) != folder and "flags.txt" in names and "tensorboard" in entered:
-            folders.clear()  # a run folder, whose events.csv would pass for an annotation
+        if Path(parent) != folder and "flags.txt" in names and ("run.json" in names or "tensorboard" in entered):
+            folders.clear()  # a run folder, whose reports are not data
             continue
         found += [Path(parent, name) for name in sorted(filter(_is_visible, names))]
         if len(found) > MAX_FILES:
