@@ -91,5 +91,5 @@ class Annotation:
             self.left_out["rows with neither length nor words"] += 1
         else:
             # Rounding lets every format give the same pauses: 0.1 + 0.2 is not 0.3.
-            times_s = round(start_s, 6), round(end_s, 6)
+            times_s = round(start_s * 1e6) / 1e6, round(end_s * 1e6) / 1e6
             self.segments.append(Segment(speaker, *times_s, said.text, act, utterance, backchannel or said.backchannel))
