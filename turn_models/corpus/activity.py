@@ -39,6 +39,9 @@ def split_utterances(dialogue: Dialogue) -> Dialogue:
         return dialogue
     tracks = list(dict.fromkeys(dialogue.tracks.values()))
     speech = dict(zip(tracks, _speech(tracks, []), strict=True))
+    own_ends_s = {end_s for spans in speech.values() for _, end_s in spans}
+    if sum(round(segment.end_s, 3) in own_ends_s for segment in dialogue.segments) > len(dialogue.segments) / 2:
+        return dialogue  # drafted by this VAD, so where a row differs from it, somebody has corrected it
     segments = []
     for row, segment in enumerate(dialogue.segments):
         track = dialogue.tracks.get(segment.speaker)

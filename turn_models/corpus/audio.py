@@ -17,7 +17,7 @@ from turn_models.runtime.errors import InputError
 AUDIO_SUFFIXES = (".wav", ".flac", ".ogg", ".opus", ".oga", ".mp3", ".sph", ".aif", ".aiff")
 _BLOCK_S = 10
 _RUN_UP_S = 0.3  # a lossy decoder needs this long after a seek to give the true samples
-_SEEK_BEYOND_S = 3.0  # nearer than this, decoding on is cheaper than seeking in a compressed file
+_SEEK_BEYOND_S = 1.0  # nearer than this, decoding on is cheaper than seeking in a compressed file
 
 
 @dataclass(frozen=True)

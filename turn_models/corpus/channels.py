@@ -72,8 +72,8 @@ def _check_lengths(dialogue: Dialogue, speakers: list[str]) -> list[str]:
             unit = "The time unit looks wrong: if it is milliseconds, give --time_unit=ms."
             remedy = unit if last_s > 20 * end_s > 0 else "Check that it is the right recording, and complete."
             problems.append(
-                f"{speaker} speaks until {last_s:.1f} s, past the end of the audio: {track.path} ends at {end_s:.1f} s. "
-                + remedy
+                f"{speaker} speaks until {last_s:.1f} s, past the end of the audio: "
+                f"{track.path} ends at {end_s:.1f} s. {remedy}"
             )
     return problems
 

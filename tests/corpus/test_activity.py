@@ -1,0 +1,74 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from benchmarks.labelling import agreement, last_words, recordings, samples_of, with_audio, with_crosstalk
+from turn_models.corpus.activity import find_speech, split_utterances
+from turn_models.corpus.dialogue import Segment
+from turn_models.corpus.word_sharing import share_words
+from turn_models.runtime.errors import InputError
+
+
+@pytest.fixture(scope="module")
+def calls(data):
+    return recordings(data / "harper_valley")
+
+
+def test_labels_from_audio_agree_with_the_transcripts(calls):
+    figures = agreement(calls, lambda call: find_speech(call.tracks))
+    assert figures["agree"] >= 0.9
+    assert max(figures["transcript_unmatched"], figures["audio_unmatched"]) < 0.15
+    assert abs(figures["end_error_ms"]) < 20
+
+
+@pytest.mark.parametrize(("corpus", "room"), [("harper_valley", True), ("spokenwoz", False)])
+def test_they_still_agree_under_crosstalk(data, tmp_path, corpus, room):
+    def listen(call):
+        return find_speech(with_crosstalk(call, tmp_path / "a.wav", room=room).tracks)
+
+    figures = agreement(recordings(data / corpus)[1:5], listen)
+    assert figures["agree"] >= 0.85
+    assert figures["transcript_unmatched"] < 0.15
+
+
+def test_a_late_loud_echo_of_the_robot_is_not_the_user(calls, tmp_path):
+    robot, user = samples_of(calls[0])
+    echoed = with_audio(calls[0], np.stack([robot, user + 0.7 * np.roll(robot, 2000)]), tmp_path / "a.wav")
+    clean, heard = ([s.end_s for s in find_speech(call.tracks) if s.speaker == "caller"] for call in (calls[0], echoed))
+    assert heard == pytest.approx(clean, abs=0.15)
+
+
+def test_a_leak_into_a_silent_listeners_microphone_is_no_second_speaker(calls, tmp_path):
+    voice = samples_of(calls[0])[0]
+    lecture = with_audio(calls[0], np.stack([voice, 0.18 * voice]), tmp_path / "a.wav")
+    assert {segment.speaker for segment in find_speech(lecture.tracks)} == {"agent"}
+
+
+def test_one_mix_on_two_channels_is_refused(calls, tmp_path):
+    mix = samples_of(calls[0]).sum(axis=0)
+    with pytest.raises(InputError, match=r"a\.wav.*same sound"):
+        find_speech(with_audio(calls[0], np.stack([mix, mix]), tmp_path / "a.wav").tracks)
+
+
+def test_utterances_get_their_pauses_back_and_seldom_a_later_word(calls):
+    counts = last_words(calls, split_utterances)
+    found = counts["inner true"] + counts["inner earlier"] + counts["inner later"]
+    assert found > 3 * counts["inner not found"]
+    assert counts["inner later"] < 0.1 * found < counts["inner true"]
+    assert counts["final earlier"] + counts["final later"] == 0
+
+
+def test_word_times_and_corrected_drafts_are_left_alone(calls):
+    assert split_utterances(calls[0]) is calls[0]
+    first, *rest = find_speech(calls[0].tracks)
+    corrected = replace(calls[0], segments=(replace(first, end_s=first.end_s + 0.15), *rest))
+    assert split_utterances(corrected).segments == corrected.segments
+
+
+@pytest.mark.parametrize("text", ["yes", "well no", "i went to the old mill by the lake", "京都に行きました"])
+def test_no_stretch_is_left_without_words(text):
+    shared = share_words(Segment("a", 0, 9, text), [(0, 0.2), (0.5, 4), (6, 6.2), (6.5, 9)])
+    assert all(segment.text for segment in shared)
+    assert "".join(segment.text for segment in shared).replace(" ", "") == text.replace(" ", "")
+    assert (shared[0].start_s, shared[-1].end_s) == (0, 9)
