@@ -201,7 +201,7 @@ def report_gate(_: Path) -> None:
         dialogues = recordings(DATA / name)
         for title, gated in (("gated", True), ("every frame", False)):
             heard, frame_count, spent_s = defaultdict(list), 0, 0.0
-            for item, speaker in ((item, speaker) for item in dialogues for speaker in item.tracks):
+            for item, speaker in [(call, side) for call in dialogues for side in call.tracks]:
                 frames = [block[0] for block in stream_together([item.tracks[speaker]], VAD_RATE, FRAME)]
                 vad, silero, segmenter = Vad(), SileroVoiceActivityDetector(), PauseSegmenter()
                 started_s = time.process_time()
