@@ -23,7 +23,7 @@ LONGEST_WAIT_S = float(TIMES_S[-1])
 class CalibratedPolicy(WaitPolicy):
     """Calibrates as it decides, so that the peer's AUC stays that of its own scores when folds are pooled."""
 
-    calibration: Calibration = Calibration()  # noqa: RUF009
+    calibration: Calibration = Calibration()
 
     def sweep(self, scores: Scores, levels: np.ndarray = LEVELS) -> np.ndarray:
         return super().sweep(replace(scores, logits=self.calibration(scores.logits)), levels)

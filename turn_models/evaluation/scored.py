@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import compress
 
 import numpy as np
 
@@ -43,12 +42,20 @@ class Scored:
 
     def select(self, keep: np.ndarray) -> "Scored":
         """The pauses where the boolean array `keep` is true."""
+        return self._take(np.flatnonzero(keep))
+
+    def on(self, pauses: Sequence[Pause]) -> "Scored":
+        """These of its pauses, in this order."""
+        numbers = {pause: number for number, pause in enumerate(self.pauses)}
+        return self._take(np.array([numbers[pause] for pause in pauses], int))
+
+    def _take(self, numbers: np.ndarray) -> "Scored":
         return replace(
             self,
-            pauses=list(compress(self.pauses, keep)),
-            scores=self.scores.select(keep),
-            policy_of=self.policy_of[keep],
-            intentions=None if self.intentions is None else self.intentions[keep],
+            pauses=[self.pauses[number] for number in numbers],
+            scores=self.scores.take(numbers),
+            policy_of=self.policy_of[numbers],
+            intentions=None if self.intentions is None else self.intentions[numbers],
         )
 
     @property

@@ -67,8 +67,15 @@ class Scores:
 
     def select(self, keep: np.ndarray) -> "Scores":
         """The pauses where the boolean array `keep` is true."""
-        rows = keep[self.pause]
-        return Scores((np.cumsum(keep) - 1)[self.pause[rows]], self.from_s[rows], self.logits[rows])
+        return self.take(np.flatnonzero(keep))
+
+    def take(self, pauses: np.ndarray) -> "Scores":
+        """These pauses, in this order. None may be named twice."""
+        places = np.full(len(self), -1)
+        places[pauses] = np.arange(len(pauses))
+        rows = np.flatnonzero(places[self.pause] >= 0)
+        rows = rows[np.argsort(places[self.pause[rows]], kind="stable")]
+        return Scores(places[self.pause[rows]], self.from_s[rows], self.logits[rows])
 
 
 @dataclass(frozen=True)
@@ -86,6 +93,15 @@ class WaitPolicy:
         """The finite-state turn-taking machine. `p t >= (1 - p) exp(-t / mu) Cg` in logs, so `level` is log Cg."""
         return cls(tuple((TIMES_S / mean_hold_s + np.log(TIMES_S)).tolist()), **fields)
 
+    @classmethod
+    def forecast(cls, **fields: Any) -> "WaitPolicy":
+        """For a scorer that gives p_end over time, and so already knows how long this speaker's holds last.
+
+        Waiting pays while it still removes enough risk, which is the odds of a hold times the rate at which holds
+        end. In real dialogue that rate falls roughly as the square root of the time waited.
+        """
+        return cls(tuple((np.log(TIMES_S) / 2).tolist()), **fields)
+
     def level_for(self, cut_in: float) -> float:
         """The level that gave this cut-in rate on validation, or the nearest safer one."""
         levels = [level for rate, level in self.operating_points if rate <= cut_in + 1e-9]
@@ -102,7 +118,7 @@ class WaitPolicy:
 
     def sweep(self, scores: Scores, levels: np.ndarray = LEVELS) -> np.ndarray:
         """[pauses, levels] The wait in seconds, where each opinion can act until the next one replaces it."""
-        waits_s = np.full((len(scores), len(levels)), self.max_wait_s)
+        waits_s = np.full((len(scores), len(levels)), self.max_wait_s, float)
         until_s = np.append(scores.from_s[1:], np.inf)
         until_s[scores.last_rows] = np.inf
         for pause, logits, start_s, stop_s in zip(scores.pause, scores.logits, scores.from_s, until_s, strict=True):

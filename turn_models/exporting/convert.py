@@ -1,0 +1,119 @@
+"""A run's Keras model as `step(inputs, state) -> (p_end, state)` in built-in TFLite operators."""
+
+import io
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, redirect_stdout
+from dataclasses import asdict
+
+import keras
+import numpy as np
+import tensorflow as tf
+from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
+
+from turn_models.corpus.intentions import INTENTIONS
+from turn_models.exporting import flatbuffer
+from turn_models.features.front_end import log_mel
+from turn_models.runtime.model_file import ModelInfo
+from turn_models.runtime.quiet import native_silence
+from turn_models.training.calibration import Calibrator
+from turn_models.training.run import Head, Run
+
+Tensors = dict[str, tf.Tensor]
+Examples = Callable[[], Iterable[dict[str, np.ndarray]]]  # real inputs of the network, with a batch axis of one
+
+INTEGER = ("int8", "int16x8")  # 8-bit weights, with activations of 8 or 16 bits
+
+
+def convert(run: Run, head: Head, quantization: str, examples: Examples) -> bytes:
+    inputs, model = run.inputs_of(head), head.model
+    timed = "state" in model.input  # its other inputs and its outputs have a time axis, of one step here
+    shapes = {name: tensor.shape[2 if timed and name != "state" else 1 :] for name, tensor in model.input.items()}
+    shapes |= {"tokens": (inputs.max_tokens,)} if "tokens" in shapes else {}
+
+    def network(**given: tf.Tensor) -> Tensors:
+        if not timed:
+            return model(given, training=False)
+        outputs = model(
+            {name: each if name == "state" else each[:, None] for name, each in given.items()}, training=False
+        )
+        return {name.replace("state", "next_state"): each[:, 0] for name, each in outputs.items()}
+
+    signature = {name: tf.TensorSpec((1, *shape), model.input[name].dtype) for name, shape in shapes.items()}
+    # The integer converter crashes on a recurrent loop. Elsewhere a loop is half the size and twice as fast.
+    with _unrolled(model, timed or quantization in INTEGER):
+        middle = to_tflite(network, signature, quantization, examples)
+    front = front_end(inputs.window_samples, inputs.sample_rate) if "frames" in shapes else None
+    widths = {name: each.shape[-1] for name, each in model.output.items() if name != "state"}
+    info = ModelInfo(
+        model=head.name,
+        inputs=inputs,
+        policy=head.tuning.policy,
+        calibration=asdict(head.tuning.calibrator),
+        quantization=quantization,
+        intentions=INTENTIONS if "intention" in widths else (),
+        synthetic=run.synthetic,
+    )
+    return flatbuffer.pack(flatbuffer.join(front, middle, back_end(widths, head.tuning.calibrator)), info)
+
+
+def front_end(samples: int, sample_rate: int) -> bytes:
+    """samples -> frames"""
+    return to_tflite(
+        lambda samples: {"frames": log_mel(samples, sample_rate)}, {"samples": tf.TensorSpec((1, samples))}
+    )
+
+
+def back_end(widths: dict[str, int], calibrator: Calibrator) -> bytes:
+    """The network's logits, of these widths -> calibrated probabilities"""
+
+    def probabilities(**logits: tf.Tensor) -> Tensors:
+        intention = {"intention": tf.nn.softmax(logits["intention"])} if "intention" in logits else {}
+        # The fused sigmoid is an approximation that is flat in its tails, where the wait still depends on the logit.
+        return {"p_end": 1 / (1 + tf.exp(-calibrator.logits(logits)))} | intention
+
+    return to_tflite(probabilities, {name: tf.TensorSpec((1, width)) for name, width in widths.items()})
+
+
+def to_tflite(
+    function: Callable[..., Tensors],
+    signature: dict[str, tf.TensorSpec],
+    quantization: str = "none",
+    examples: Examples | None = None,
+) -> bytes:
+    """Inputs and outputs keep their names, and their types whatever the quantization."""
+    named = {name: tf.TensorSpec(spec.shape, spec.dtype, name) for name, spec in signature.items()}
+    with native_silence(), redirect_stdout(io.StringIO()), warnings.catch_warnings(action="ignore"):
+        traced = tf.function(function, autograph=False).get_concrete_function(**named)
+        # Weights inside a loop stay variables unless they are frozen first, and variables are not quantized.
+        frozen = convert_variables_to_constants_v2(traced, lower_control_flow=False)
+        order = [tensor.name.partition(":")[0] for tensor in frozen.inputs]
+        outputs = sorted(traced.structured_outputs)
+        constant = tf.function(
+            lambda **given: dict(zip(outputs, frozen(*(given[name] for name in order)), strict=True)), autograph=False
+        )
+        converter = tf.lite.TFLiteConverter.from_concrete_functions(
+            [constant.get_concrete_function(**named)], tf.Module()
+        )
+        if quantization != "none":
+            converter.optimizations = [tf.lite.Optimize.DEFAULT]
+        if quantization == "float16":
+            converter.target_spec.supported_types = [tf.float16]
+        if quantization in INTEGER:
+            converter.representative_dataset = examples
+        if quantization == "int16x8":
+            wide = tf.lite.OpsSet.EXPERIMENTAL_TFLITE_BUILTINS_ACTIVATIONS_INT16_WEIGHTS_INT8
+            converter.target_spec.supported_ops = [wide, tf.lite.OpsSet.TFLITE_BUILTINS]
+        return converter.convert()
+
+
+@contextmanager
+def _unrolled(model: keras.Model, wanted: bool) -> Iterator[None]:
+    recurrent = [layer for layer in model.layers if isinstance(layer, keras.layers.RNN)]
+    for layer in recurrent:
+        layer.unroll, layer.use_cudnn = wanted, False
+    try:
+        yield
+    finally:
+        for layer in recurrent:
+            layer.unroll, layer.use_cudnn = False, "auto"

@@ -1,0 +1,72 @@
+"""The `export` command as a function."""
+
+import logging
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from turn_models import files
+from turn_models.backend import start_tensorflow
+from turn_models.exporting.settings import ExportSettings
+from turn_models.runtime.errors import InputError
+from turn_models.training import folder as run_folder
+from turn_models.training.settings import why_not_exportable
+
+if TYPE_CHECKING:
+    from turn_models.exporting.verify import Quality, Stored
+    from turn_models.training.run import Head, Run
+
+_ATTEMPTS = {None: ("dynamic", "float16", "none"), "int8": ("int8", "int16x8")}
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Exported:
+    path: Path
+    content: bytes
+    quantization: str
+    quality: "Quality"
+    step_ms: float
+
+    def __str__(self) -> str:
+        size = f"{len(self.content) / 1000:.0f} KB"
+        return (
+            f"{self.path}: {size}, {self.quantization}, {self.step_ms:.3f} ms a step on one thread;\n  {self.quality}."
+        )
+
+
+def export(settings: ExportSettings) -> list[Exported]:
+    """Writes a file for each of the run's models, the one asked for first, or none if any would lose quality."""
+    if reason := why_not_exportable(run_folder.read_settings(settings.run_dir)):
+        raise InputError(f"The run in {settings.run_dir} is for studies, and cannot be exported. {reason}")
+    with run_folder.locked(settings.run_dir):
+        start_tensorflow()
+        from turn_models.training import check_pauses
+        from turn_models.training.run import Run
+
+        run = Run.load(settings.run_dir)
+        stored = check_pauses.load(run.folder / run_folder.CHECK_PAUSES)
+        results = [_export_head(run, head, stored, settings.quantization) for head in run.heads]
+        for result in results:
+            files.write_bytes(result.path, result.content)
+    if run.synthetic:
+        _log.info("This model was trained and checked on synthetic speech.")
+    return results
+
+
+def _export_head(run: "Run", head: "Head", stored: "Stored", asked: str | None) -> Exported:
+    from turn_models.exporting.convert import convert
+    from turn_models.exporting.verify import network_inputs, verify
+
+    examples = cache(lambda: list(network_inputs(convert(run, head, "none", list), stored)))
+    for quantization in _ATTEMPTS.get(asked) or (str(asked),):
+        _log.info("Converting %s (%s).", head.name, quantization)
+        if asked == "int8":
+            examples()  # outside the converter, which cannot be entered twice
+        content = convert(run, head, quantization, examples)
+        quality, step_ms = verify(content, stored)
+        if quality.kept:
+            return Exported(run.folder / f"{head.stem}.tflite", content, quantization, quality, step_ms)
+        _log.warning("As %s it loses quality: %s.", quantization, quality)
+    raise InputError(f"No file was written, as {head.name} loses quality in that form. Choose a milder --quantization.")

@@ -1,0 +1,82 @@
+"""Edits TFLite files: joins graphs that were converted apart, and adds the metadata.
+
+The converter quantizes a whole graph or none of it. The front end and the calibration must stay in float, since
+rounding the mel matrix alone moves probabilities by 0.1. So each is converted by itself and spliced on.
+"""
+
+import flatbuffers
+import numpy as np
+from ai_edge_litert import schema_py_generated as schema
+
+from turn_models.runtime.model_file import CHECKSUM_NAME, METADATA_NAME, UNSIGNED, ModelInfo, checksum
+
+
+def join(before: bytes | None, network: bytes, after: bytes) -> schema.ModelT:
+    """One graph, in which an output feeds the next piece's input of the same name. Only `network` may have loops."""
+    model = schema.ModelT.InitFromPackedBuf(network)
+    graph, signature = model.subgraphs[0], model.signatureDefs[0]
+    if before:
+        _splice(model, schema.ModelT.InitFromPackedBuf(before), in_front=True)
+    _splice(model, schema.ModelT.InitFromPackedBuf(after), in_front=False)
+    for ends in (signature.inputs, signature.outputs):
+        ends.sort(key=lambda end: end.name)
+    graph.inputs, graph.outputs = ([end.tensorIndex for end in ends] for ends in (signature.inputs, signature.outputs))
+    _compact(model)
+    for end in signature.inputs + signature.outputs:
+        graph.tensors[end.tensorIndex].name = end.name
+    return model
+
+
+def pack(model: schema.ModelT, info: ModelInfo | None) -> bytes:
+    """The file's bytes. With `info`, they carry it and their own checksum."""
+    for name, content in ({METADATA_NAME: info.to_bytes(), CHECKSUM_NAME: UNSIGNED} if info else {}).items():
+        model.metadata = [*(model.metadata or []), schema.MetadataT(name=name, buffer=len(model.buffers))]
+        model.buffers.append(schema.BufferT(data=np.frombuffer(content, np.uint8)))
+    builder = _AligningBuilder(1 << 20)
+    builder.Finish(model.Pack(builder), file_identifier=b"TFL3")
+    unsigned = bytes(builder.Output())
+    return unsigned.replace(UNSIGNED, checksum(unsigned))
+
+
+class _AligningBuilder(flatbuffers.Builder):
+    def CreateNumpyVector(self, values: np.ndarray) -> int:
+        # The schema asks for weights on 16-byte boundaries, which its generated Python does not honour.
+        if values.dtype == np.uint8:
+            self.Prep(16, values.nbytes)
+        return super().CreateNumpyVector(values)
+
+
+def _splice(model: schema.ModelT, piece: schema.ModelT, in_front: bool) -> None:
+    graph, signature = model.subgraphs[0], model.signatureDefs[0]
+    [added], [ends] = piece.subgraphs, piece.signatureDefs
+    outer, inner, open_ends = (
+        (ends.inputs, ends.outputs, signature.inputs) if in_front else (ends.outputs, ends.inputs, signature.outputs)
+    )
+    joints = {end.name: end.tensorIndex for end in open_ends}
+    moved = {-1: -1} | {number: len(graph.tensors) + number for number in range(len(added.tensors))}
+    moved |= {end.tensorIndex: joints[end.name] for end in inner}
+    for tensor in added.tensors:
+        tensor.buffer += len(model.buffers)
+    for operator in added.operators:
+        operator.opcodeIndex += len(model.operatorCodes)
+        operator.inputs, operator.outputs = ([moved[n] for n in side] for side in (operator.inputs, operator.outputs))
+    for end in outer:
+        end.tensorIndex = moved[end.tensorIndex]
+    open_ends[:] = [end for end in open_ends if end.name not in {joint.name for joint in inner}] + outer
+    graph.tensors += added.tensors
+    graph.operators = added.operators + graph.operators if in_front else graph.operators + added.operators
+    model.buffers += piece.buffers
+    model.operatorCodes += piece.operatorCodes
+
+
+def _compact(model: schema.ModelT) -> None:
+    """Drops the tensors' long names, which can outweigh a small model, and shares equal constants."""
+    buffers, numbers = [schema.BufferT()], {b"": 0}
+    for user in [*(tensor for graph in model.subgraphs for tensor in graph.tensors), *(model.metadata or [])]:
+        buffer = model.buffers[user.buffer]
+        user.buffer = numbers.setdefault(b"" if buffer.data is None else bytes(buffer.data), len(buffers))
+        if user.buffer == len(buffers):
+            buffers.append(buffer)
+        if isinstance(user, schema.TensorT):
+            user.name = None
+    model.buffers = buffers

@@ -1,0 +1,81 @@
+"""Runs an exported file on a run's stored pauses, and compares it with Keras."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import tensorflow as tf
+
+from turn_models.features.front_end import log_mel
+from turn_models.metrics.classification import auc
+from turn_models.runtime.model_file import Step, StepModel
+from turn_models.runtime.quiet import native_silence
+
+MOST_ERROR = 0.02  # in p_end, on average
+MOST_AUC_LOSS = 0.01
+
+Stored = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Quality:
+    pauses: int
+    mean_error: float
+    keras_auc: float
+    file_auc: float
+
+    @classmethod
+    def of(cls, p_end: np.ndarray, stored: Stored, head: str) -> "Quality":
+        """`p_end` has a row for each stored step."""
+        labelled = stored["is_end"] >= 0
+        is_end, ours, expected = stored["is_end"][labelled] == 1, p_end[labelled], stored[f"p_end/{head}"][labelled]
+        # Late in a pause every p_end is near 1, which would hide an error at its start.
+        error = np.abs(ours - expected).mean(0).max()
+        return cls(len(is_end), float(error), auc(is_end, expected[:, 0]), auc(is_end, ours[:, 0]))
+
+    @property
+    def kept(self) -> bool:
+        return self.mean_error <= MOST_ERROR and not self.keras_auc - self.file_auc > MOST_AUC_LOSS
+
+    def __str__(self) -> str:
+        return (
+            f"on {self.pauses} pauses p_end is {self.mean_error:.4f} from Keras on average, "
+            f"and the AUC is {self.file_auc:.3f} against {self.keras_auc:.3f}"
+        )
+
+
+def open_quietly(source: Path | bytes) -> StepModel:
+    with native_silence():
+        return StepModel(source)
+
+
+def verify(content: bytes, stored: Stored) -> tuple[Quality, float]:
+    """The quality, and the median milliseconds of one step. Keras saw whole sequences; the file carries its state."""
+    model = open_quietly(content)
+    p_end, times_s = [], [time.perf_counter()]
+    for _, step in _run(model, stored):
+        p_end.append(step.p_end)
+        times_s.append(time.perf_counter())
+    return Quality.of(np.array(p_end), stored, model.info.model), 1000 * float(np.median(np.diff(times_s)))
+
+
+def network_inputs(exact: bytes, stored: Stored) -> Iterator[Stored]:
+    """What the network inside a float export is given, states included, for choosing integer ranges."""
+    model = open_quietly(exact)
+    for inputs, _ in _run(model, stored):
+        batch = {name: value[None] for name, value in inputs.items() if value.size}
+        if "samples" in batch:
+            batch["frames"] = log_mel(tf.constant(batch.pop("samples")), model.info.inputs.sample_rate).numpy()
+        yield batch
+
+
+def _run(model: StepModel, stored: Stored) -> Iterator[tuple[Stored, Step]]:
+    state = model.initial_state
+    for row, first in enumerate(stored["first"]):
+        inputs = {name: stored[name][row] for name in model.info.inputs.names}
+        inputs["state"] = model.initial_state if first else state
+        step = model.step(inputs, inputs["state"])
+        state = step.state
+        yield inputs, step

@@ -1,0 +1,46 @@
+"""Extracted frames on disk, so that a second run starts at once and a large corpus never sits in memory."""
+
+import hashlib
+import json
+import os
+import zlib
+from collections.abc import Callable
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from turn_models import files
+
+
+def default_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "turn_models"
+
+
+def content_hash(path: Path) -> str:
+    status = path.stat()
+    return _hash(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+@lru_cache(maxsize=65536)
+def _hash(path: Path, *_status: int) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def key_of(description: Any) -> str:
+    return hashlib.sha256(json.dumps(description, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def entry(folder: Path, description: Any, compute: Callable[[], bytes]) -> Path:
+    """A file that starts with the bytes that `description` stands for. A missing or damaged one is made anew."""
+    path = folder / f"{key_of(description)}.frames"
+    stored = path.read_bytes() if path.is_file() else b""
+    if stored[-4:] != _seal(path, stored[:-4]):
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # the entries come from people's voices
+        content = compute()
+        files.write_bytes(path, content + _seal(path, content))
+    return path
+
+
+def _seal(path: Path, content: bytes) -> bytes:
+    return zlib.crc32(content, zlib.crc32(path.name.encode())).to_bytes(4, "little")

@@ -1,0 +1,183 @@
+"""Dialogues as a table with a row for each step of a model: its inputs, and what really followed."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate, product
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from turn_models.corpus.dialogue import LabelledDialogue, Pause, Segment
+from turn_models.corpus.intentions import INTENTIONS
+from turn_models.features.frames import FrameSpec, FrameStore, track_of
+from turn_models.features.speech import Condition, Heard, as_heard
+from turn_models.features.turn_history import turn_history
+from turn_models.progress import progress
+from turn_models.runtime.errors import InputError
+from turn_models.runtime.inputs import InputSpec
+from turn_models.runtime.policy import PAUSE_S
+from turn_models.runtime.timing import Context
+
+UNKNOWN = -1  # a target that is left out of its loss
+MOST_ACTS = 24
+CONDITIONS = tuple(Condition)  # the target `condition` is an index into these
+
+
+@dataclass(frozen=True)
+class Steps:
+    """Rows are in order of dialogue, speaker and time. A pause has a further row for each late word."""
+
+    inputs: dict[str, np.ndarray]
+    targets: dict[str, np.ndarray]
+    pauses: list[Pause | None]
+    dialogue: np.ndarray  # the index of the row's dialogue
+    from_s: np.ndarray  # the time into the pause from which the row holds
+    previous: np.ndarray  # the row whose state this one starts from, or -1
+    settled: np.ndarray  # whether the row is the last word on its speech, so that its state is carried on
+    store: FrameStore | None
+
+    def __len__(self) -> int:
+        return len(self.pauses)
+
+    def sequences(self) -> list[np.ndarray]:
+        """The settled rows of each speaker in each dialogue."""
+        rows = np.flatnonzero(self.settled)
+        return np.split(rows, np.flatnonzero(self.previous[rows] < 0)[1:])
+
+    def batch(self, rows: np.ndarray) -> dict[str, np.ndarray]:
+        """Inputs and targets, for rows in any shape."""
+        batch = {name: values[rows] for name, values in (self.inputs | self.targets).items()}
+        if self.store:
+            frames, lengths = self.store.read([self.pauses[row] for row in rows.flat])
+            batch["frames"] = frames.reshape(*rows.shape, *frames.shape[1:])
+            if not self.store.spec.frames:
+                batch["frame_mask"] = np.arange(frames.shape[1]) < lengths[:, None]
+        return batch
+
+
+def common_acts(dialogues: Sequence[LabelledDialogue]) -> tuple[str, ...]:
+    counts = Counter(ipu.segments[-1].act for dialogue in dialogues for ipu in dialogue.ipus)
+    return tuple(act for act, _ in counts.most_common() if act)[:MOST_ACTS]
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """Makes the table for one model. It holds nothing that was fitted outside the training part."""
+
+    inputs: InputSpec
+    frames: FrameSpec | None
+    carries_state: bool
+    cache_dir: Path
+    needs_intention: bool = False  # Aldeneh's protocol drops an utterance that has none
+
+    @property
+    def conditions(self) -> Sequence[Condition]:
+        """Those that make a difference to this model."""
+        if not self.carries_state:
+            return [Condition.NORMAL]
+        return CONDITIONS if "tokens" in self.inputs.names else [Condition.NORMAL, Condition.SILENT_ROBOT]
+
+    def counts(self, pause: Pause) -> bool:
+        """Whether the model can be given this pause."""
+        return bool((not self.frames or track_of(pause)) and (pause.intention or not self.needs_intention))
+
+    def steps(
+        self,
+        dialogues: Sequence[LabelledDialogue],
+        conditions: Sequence[Condition] = (Condition.NORMAL,),
+        acts: Sequence[str] = (),
+        with_frames: bool = True,
+    ) -> Steps:
+        """A model with no state gets rows for its pauses alone."""
+        blocks: dict[str, list[np.ndarray]] = defaultdict(list)
+        pauses: list[Pause | None] = []
+        for number, dialogue in enumerate(progress(dialogues, "Preparing")):
+            columns: dict[str, list[Any]] = defaultdict(list)
+            closing = _closing_segments(dialogue) if self.carries_state else set()
+            for condition, speaker in product(conditions, dialogue.recording.speakers):
+                for pause, row in self._rows(dialogue, speaker, condition, len(pauses), acts, closing):
+                    pauses.append(pause)
+                    columns["dialogue"].append(number)
+                    for name, value in row.items():
+                        columns[name].append(value)
+            for name, values in columns.items():
+                blocks[name].append(np.array(values, _TYPES.get(name)))
+        if not any(pauses):
+            raise InputError("These dialogues have no pause that the model can read. Check them with `inspect`.")
+        table = {name: np.concatenate(blocks.pop(name)) for name in list(blocks)}
+        order = {name: table.pop(name) for name in ("dialogue", "from_s", "previous", "settled")}
+        inputs = {name: table.pop(name) for name in self.inputs.names if name in table}
+        store = FrameStore(dialogues, self.frames, self.cache_dir) if self.frames and with_frames else None
+        return Steps(inputs, table, pauses, store=store, **order)
+
+    def _rows(
+        self,
+        dialogue: LabelledDialogue,
+        speaker: str,
+        condition: Condition,
+        number: int,
+        acts: Sequence[str],
+        closing: set[Segment],
+    ) -> Iterator[tuple[Pause | None, dict[str, Any]]]:
+        """One speaker's rows, the first of which has this number in the table."""
+        spec, context, previous = self.inputs, Context(), -1
+        history = turn_history(dialogue) if "turn_history" in spec.names else None
+        for heard in as_heard(dialogue, speaker, spec, condition):
+            pause = heard.pause if heard.pause and self.counts(heard.pause) else None
+            if not (pause or self.carries_state):
+                continue
+            views = heard.views if pause else ((PAUSE_S, heard.speech),)
+            shared: dict[str, Any] = _targets(pause) | {"previous": previous}
+            if history is not None and pause:
+                shared["turn_history"] = history[pause.index]
+            if self.carries_state:
+                act = heard.ipu.segments[-1].act
+                shared["act"] = acts.index(act) if act in acts else UNKNOWN
+                shared["condition"] = CONDITIONS.index(condition)
+                shared["completes"] = _completions(heard, spec, closing)
+            for from_s, speech in views:
+                yield (
+                    pause,
+                    shared | spec.encode(speech, context) | {"from_s": from_s, "settled": from_s == views[-1][0]},
+                )
+            number += len(views)
+            if self.carries_state:
+                context, previous = context.after(heard.speech), number - 1
+
+
+_TYPES = {
+    "is_end": np.int8,
+    "gap_s": np.float32,
+    "intention": np.int8,
+    "act": np.int8,
+    "condition": np.int8,
+    "completes": np.int8,
+}
+
+
+def _targets(pause: Pause | None) -> dict[str, float]:
+    return {
+        "is_end": pause.is_end if pause else UNKNOWN,
+        "gap_s": pause.gap_s if pause else 0.0,
+        "intention": INTENTIONS.index(pause.intention) if pause and pause.intention else UNKNOWN,
+    }
+
+
+def _closing_segments(dialogue: LabelledDialogue) -> set[Segment]:
+    """The last segment of each annotated sentence unit. A recognizer's words cannot be matched to them."""
+    if dialogue.recording.hypotheses:
+        return set()
+    return set({(row.speaker, row.utterance): row for row in dialogue.recording.segments if row.utterance}.values())
+
+
+def _completions(heard: Heard, spec: InputSpec, closing: set[Segment]) -> list[int]:
+    """For each token, newest first, whether a sentence unit ends with it."""
+    flags: list[int] = []
+    if closing and heard.speech.by_user:
+        rows = heard.ipu.segments
+        offsets = accumulate(len(row.text) - row.text.count(" ") for row in rows)
+        ends = {offset for offset, row in zip(offsets, rows, strict=True) if row in closing}
+        flags = [offset in ends for offset in accumulate(map(len, spec.tokens(heard.speech)))]
+    return (flags[::-1] + [UNKNOWN] * spec.max_tokens)[: spec.max_tokens]

@@ -1,0 +1,55 @@
+"""What a model family declares. The trainer, the evaluator and the exporter know no more of it than this."""
+
+import importlib
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import keras
+import numpy as np
+
+from turn_models.features.frames import FrameSpec
+from turn_models.features.steps import Steps
+from turn_models.models.settings import ModelSettings
+from turn_models.runtime.inputs import InputSpec
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    """All that a network is built from. Every value that was fitted comes from the training part."""
+
+    settings: ModelSettings  # with the family's defaults filled in
+    inputs: InputSpec
+    frames: FrameSpec | None = None
+    frame_statistics: tuple[list[float], list[float]] = ([], [])  # means and variances
+    vectors: np.ndarray | None = None
+
+
+@dataclass(frozen=True)
+class Network:
+    """Keras models that share their layers, with dictionaries of inputs and of logits.
+
+    `heads` are the detectors that training yields, the one asked for first. Each gives `end`, and may give `hazard`
+    (see hold_length.py), `intention` and `state`. `trained` gives `end/HEAD` for each, and any output that
+    training/losses.py knows.
+    """
+
+    trained: keras.Model
+    heads: dict[str, keras.Model]
+    stages: "tuple[keras.Model, keras.Model] | None" = None  # the branches' final states, and the rest from those
+
+
+@dataclass(frozen=True)
+class Family:
+    build: Callable[[Blueprint], Network] | None
+    reads: tuple[str, ...]  # the values of --inputs that it takes, best first
+    defaults: dict[str, Any] = field(default_factory=dict)  # for flags that were left unset
+    more_inputs: tuple[str, ...] = ()  # beside the samples and the tokens
+    max_tokens: int = 32
+    learns_words: bool = False  # if so, it starts from Word2Vec only when the user gives more text or vectors
+    carries_state: bool = False  # if so, its inputs and outputs have a time axis, and its tokens come newest first
+    fit: Callable[[Blueprint, Steps, int], Network] | None = None  # from a seed, in place of gradient descent
+
+
+def family_of(name: str) -> Family:
+    return importlib.import_module(f"turn_models.models.{name}").FAMILY

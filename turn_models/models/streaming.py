@@ -1,0 +1,102 @@
+"""Our model. It takes one step for each stretch of speech, the user's or the robot's, and carries its state.
+
+A step reads the last words, the timing and the last of the audio. It says how likely an end is, and how long the
+pause would last if it were a hold. The two together give p_end at every later moment of the silence.
+"""
+
+import keras
+import numpy as np
+from keras import layers, ops
+
+from turn_models.features.steps import MOST_ACTS
+from turn_models.models.branches import decisions, named
+from turn_models.models.family import Blueprint, Family, Network
+from turn_models.models.hold_length import KNOTS_S
+from turn_models.runtime.inputs import FIRST_WORD, TIMING_WIDTH
+
+_EMBEDDING = 32
+_PHRASE_UNITS = 96
+_SOUND_UNITS = 16
+_STACKED_FRAMES = 4
+
+
+def build(blueprint: Blueprint) -> Network:
+    settings = blueprint.settings
+    inputs = {
+        "timing": keras.Input((None, TIMING_WIDTH), name="timing"),
+        "state": keras.Input((settings.units,), name="state"),
+    }
+    heard, side_tasks = [inputs["timing"]], {}
+    if "tokens" in blueprint.inputs.names:
+        inputs["tokens"] = keras.Input((None, blueprint.inputs.max_tokens), dtype="int32", name="tokens")
+        phrases = _phrases(inputs["tokens"], blueprint)
+        side_tasks["completes"] = layers.Dense(1, name="completes")(phrases)
+        heard.append(layers.Dropout(settings.dropout)(_joined([phrases[:, :, 0], ops.max(phrases, axis=2)])))
+
+    speech = layers.Dense(settings.units, "relu", name="speech")(_joined(heard))
+    state = layers.GRU(settings.units, return_sequences=True, name="dialogue")(speech, initial_state=inputs["state"])
+    known = [layers.Dropout(settings.dropout)(_joined([state, speech])), inputs["timing"]]
+    hidden = layers.Dense(settings.units, name="hidden")(_joined(known))
+    if blueprint.frames:
+        # Sound bears on the decision alone, so a step that only updates the state needs no audio.
+        inputs["frames"] = keras.Input((None, blueprint.frames.frames, blueprint.frames.width), name="frames")
+        sound = _sound(inputs["frames"])
+        hidden += layers.Dense(settings.units, use_bias=False, kernel_initializer="zeros", name="sound_to_hidden")(
+            sound
+        )
+    hidden = layers.ReLU()(hidden)
+
+    outputs = decisions(hidden, blueprint, "streaming")
+    outputs["hazard"] = layers.Dense(len(KNOTS_S), kernel_initializer="zeros", name="hazard")(hidden)
+    side_tasks["act"] = layers.Dense(MOST_ACTS, name="act")(hidden)
+    trained = keras.Model(inputs, named(outputs | side_tasks, "streaming"))
+    return Network(trained, {"streaming": keras.Model(inputs, outputs | {"state": state})})
+
+
+def _phrases(tokens: keras.KerasTensor, blueprint: Blueprint) -> keras.KerasTensor:
+    """[batch, steps, tokens - 2, units] Each word with the two before it."""
+    embedding = layers.Embedding(FIRST_WORD + len(blueprint.inputs.vocabulary), _EMBEDDING, name="words")
+    words = layers.Dropout(blueprint.settings.dropout)(embedding(tokens))
+    if blueprint.vectors is not None:
+        [start] = embedding.get_weights()
+        reduced = blueprint.vectors @ np.linalg.svd(blueprint.vectors, full_matrices=False)[2][:_EMBEDDING].T
+        start[:, : reduced.shape[1]] = 0.2 * reduced / reduced.std()
+        embedding.set_weights([start])
+    triples = _joined([words[:, :, :-2], words[:, :, 1:-1], words[:, :, 2:]])
+    return layers.Dense(_PHRASE_UNITS, "relu", name="phrases")(triples)
+
+
+def _sound(frames: keras.KerasTensor) -> keras.KerasTensor:
+    """[batch, steps, units] Each band's mean is taken off, and with it the gain and the microphone's colour."""
+    count, width = frames.shape[2:]
+    frames = (frames - ops.mean(frames, axis=2, keepdims=True)) / 3
+    blocks = layers.Reshape((-1, count // _STACKED_FRAMES, _STACKED_FRAMES * width))(frames)
+    blocks = layers.Dense(_SOUND_UNITS, "relu", name="sound_blocks")(blocks)
+    flat = layers.Dropout(0.5)(layers.Reshape((-1, count // _STACKED_FRAMES * _SOUND_UNITS))(blocks))
+    return layers.Dropout(0.2)(layers.Dense(2 * _SOUND_UNITS, "relu", name="sound")(flat))
+
+
+def _joined(parts: list[keras.KerasTensor]) -> keras.KerasTensor:
+    return ops.concatenate(parts, axis=-1) if len(parts) > 1 else parts[0]
+
+
+FAMILY = Family(
+    build,
+    reads=("both", "text", "audio", "timing"),
+    defaults={
+        "units": 64,
+        "dropout": 0.2,
+        "window_ms": 640,
+        "sample_rate": 8000,
+        "optimizer": "adamw",
+        "learning_rate": 0.003,
+        "batch_size": 768,
+        "averaging": 0.98,
+        "keep": "loss",
+        "patience": 3,
+    },
+    more_inputs=("timing",),
+    max_tokens=10,
+    learns_words=True,
+    carries_state=True,
+)

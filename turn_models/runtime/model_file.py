@@ -1,0 +1,108 @@
+"""An exported model: `step(inputs, state) -> (p_end, state)`, and the metadata that travels with it."""
+
+import hashlib
+import json
+import struct
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from ai_edge_litert import schema_py_generated as schema
+from ai_edge_litert.interpreter import Interpreter
+
+from turn_models.runtime.errors import InputError
+from turn_models.runtime.inputs import InputSpec
+from turn_models.runtime.policy import WaitPolicy
+
+FORMAT_VERSION = 1
+METADATA_NAME = "turn_models"
+CHECKSUM_NAME = "turn_models_sha256"
+UNSIGNED = b"unsigned" * 8
+MAX_BYTES = 256 << 20
+
+
+@dataclass(frozen=True)
+class ModelInfo:
+    model: str
+    inputs: InputSpec
+    policy: WaitPolicy
+    calibration: dict[str, Any]  # already applied inside the graph
+    quantization: str
+    intentions: tuple[str, ...] = ()  # the classes of the `intention` output, if there is one
+    synthetic: bool = False  # trained on synthetic speech
+
+    def to_bytes(self) -> bytes:
+        fields = {"format_version": FORMAT_VERSION, **asdict(self)}
+        return json.dumps(fields, ensure_ascii=False, separators=(",", ":")).encode()
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> "ModelInfo":
+        inputs, policy = InputSpec.from_json(fields["inputs"]), WaitPolicy.from_json(fields["policy"])
+        plain = {name: fields[name] for name in ("model", "calibration", "quantization", "synthetic")}
+        return cls(inputs=inputs, policy=policy, intentions=tuple(fields["intentions"]), **plain)
+
+
+class Step(NamedTuple):
+    p_end: np.ndarray  # one value, or one for each of `policy.TIMES_S`
+    state: np.ndarray
+    intention: np.ndarray | None
+
+
+class StepModel:
+    """Runs a model file on one thread. It keeps nothing between steps: the caller carries the state."""
+
+    def __init__(self, source: str | Path | bytes) -> None:
+        name = "The model" if isinstance(source, bytes) else str(source)
+        content = source if isinstance(source, bytes) else _read(Path(source))
+        self.info = read_info(content, name)
+        self._interpreter = Interpreter(model_content=content, num_threads=1)
+        self._interpreter.allocate_tensors()
+        signature = self._interpreter.get_signature_runner()
+        inputs, outputs = signature.get_input_details(), signature.get_output_details()
+        self._inputs = {name: self._interpreter.tensor(detail["index"]) for name, detail in inputs.items()}
+        self._outputs = {name: self._interpreter.tensor(detail["index"]) for name, detail in outputs.items()}
+        self.initial_state = np.zeros(inputs["state"]["shape"][1] if "state" in inputs else 0, np.float32)
+
+    def step(self, inputs: dict[str, np.ndarray], state: np.ndarray) -> Step:
+        for name, tensor in self._inputs.items():
+            tensor()[0] = state if name == "state" else inputs[name]
+        self._interpreter.invoke()
+        outputs = {name: tensor()[0].copy() for name, tensor in self._outputs.items()}
+        return Step(outputs["p_end"], outputs.get("next_state", state), outputs.get("intention"))
+
+
+def read_info(content: bytes, name: str) -> ModelInfo:
+    """Checks the whole file before LiteRT sees it, since a changed weight would otherwise go unnoticed."""
+    remedy = "Copy it again, or write a new one with `export.py`."
+    if content[4:8] != b"TFL3":
+        raise InputError(f"{name} is not a TFLite file. {remedy}")
+    try:
+        model = schema.Model.GetRootAs(content)
+        entries = (model.Metadata(number) for number in range(model.MetadataLength()))
+        buffers = {entry.Name().decode(): model.Buffers(entry.Buffer()).DataAsNumpy().tobytes() for entry in entries}
+        fields = json.loads(buffers.get(METADATA_NAME, b"{}"))
+        version = int(fields.get("format_version", 0))
+        if 0 < version <= FORMAT_VERSION:
+            stored = buffers[CHECKSUM_NAME]
+            if stored == checksum(content.replace(stored, UNSIGNED)):
+                return ModelInfo.from_json(fields)
+            raise ValueError("checksum")
+    except (struct.error, AttributeError, LookupError, TypeError, ValueError):
+        raise InputError(f"{name} is damaged or cut short. {remedy}") from None
+    if version:
+        raise InputError(f"{name} has format version {version}, newer than {FORMAT_VERSION}. Upgrade the runtime.")
+    raise InputError(f"{name} is a TFLite file, but not an export of turn_models: it has none of its metadata.")
+
+
+def checksum(content: bytes) -> bytes:
+    """Of a file that holds `UNSIGNED` in the checksum's place."""
+    return hashlib.sha256(content).hexdigest().encode()
+
+
+def _read(path: Path) -> bytes:
+    if not path.is_file():
+        raise InputError(f"There is no model file at {path}. `export.py` writes model.tflite into the run folder.")
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"{path} is over {MAX_BYTES >> 20} MB, so it is not a turn_models export.")
+    return path.read_bytes()

@@ -1,0 +1,61 @@
+"""Turns a recognizer's running hypotheses into timed words, for training and for the robot alike."""
+
+from turn_models.runtime.text import normalize, tokenize
+from turn_models.runtime.timing import Word
+
+MAX_PIECES = 2000  # far more than any model reads; keeps memory flat when a recognizer never starts afresh
+
+
+class Transcript:
+    """What the user has said lately.
+
+    A hypothesis may revise the one before. It may cover the whole turn so far, or only what came since the last
+    pause: recognizers do both. Each position in the text keeps the time at which it was first filled.
+    """
+
+    def __init__(self, language: str, lag_s: float) -> None:
+        self._lag_s = lag_s
+        self._spaced = len(tokenize("a b", language)) == 2  # elsewhere spacing means nothing, so characters are kept
+        self._settled: list[Word] = []
+        self._open: list[Word] = []
+        self._paused = self._answered = False
+
+    def push(self, text: str, time_s: float, final: bool = False) -> None:
+        clean = normalize(text)
+        pieces = (clean.split() if self._spaced else list(clean.replace(" ", "")))[-MAX_PIECES:]
+        if pieces:
+            if self._paused and not self._continues(pieces):
+                self._settle()
+            if pieces != [word.text for word in self._open]:
+                self._paused = self._answered = False
+            arrivals_s = [word.arrival_s for word in self._open] + [time_s] * len(pieces)
+            self._open = list(map(Word, pieces, arrivals_s))
+        if final:
+            self._settle()
+
+    def user_started(self) -> None:
+        """A new IPU has begun, so the next hypothesis may be about it alone."""
+        self._paused = True
+
+    def robot_started(self) -> None:
+        """The same words again would now be a new answer, and not the recognizer repeating itself."""
+        self._answered = True
+
+    def words(self, start_s: float, next_start_s: float) -> tuple[Word, ...]:
+        """The words of the IPU that began at `start_s`, given when the user's next one began (or infinity)."""
+        first_s, last_s = start_s + self._lag_s, next_start_s + self._lag_s
+        return tuple(word for word in self._settled + self._open if first_s <= word.arrival_s < last_s)
+
+    def forget(self, start_s: float) -> None:
+        """Drop settled words from before the IPU that began at `start_s`."""
+        self._settled = [word for word in self._settled if word.arrival_s >= start_s + self._lag_s]
+
+    def _continues(self, pieces: list[str]) -> bool:
+        earlier = [word.text for word in self._open]
+        if self._answered and len(pieces) <= len(earlier):
+            return False
+        return 2 * sum(old == new for old, new in zip(earlier, pieces, strict=False)) >= max(len(earlier), 1)
+
+    def _settle(self) -> None:
+        self._settled = (self._settled + self._open)[-MAX_PIECES:]
+        self._open = []

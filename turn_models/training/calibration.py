@@ -1,0 +1,121 @@
+"""From a network's raw outputs to probabilities and waits that hold on new dialogues."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from turn_models.corpus.dialogue import Pause
+from turn_models.features.pipelines import Batch
+from turn_models.features.steps import Steps
+from turn_models.metrics.calibration import Calibration
+from turn_models.metrics.latency import Outcomes
+from turn_models.metrics.operating import choose_operating_points, lowest_cut_in, timer_wait
+from turn_models.models.hold_length import evidence_of_silence, hold_loss, shrunk
+from turn_models.runtime.policy import PAUSE_S, TIMES_S, Scores, WaitPolicy
+from turn_models.training.settings import TrainSettings
+
+_LEAST_MAX_WAIT_S = 3.0
+_CAUTIOUS_CUT_IN = 0.05
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """Raw outputs on the pauses that count, in order of dialogue and time. Rows are as in `Scores`."""
+
+    pauses: list[Pause]
+    pause: np.ndarray
+    from_s: np.ndarray
+    outputs: Batch
+
+    @classmethod
+    def of(cls, steps: Steps, outputs: Batch) -> "Predictions":
+        counted = {pause for pause in steps.pauses if pause and pause.of_user}
+        dialogues = dict.fromkeys(pause.dialogue for pause in steps.pauses if pause)
+        pauses = [pause for dialogue in dialogues for pause in dialogue.pauses if pause in counted]
+        numbers: dict[Pause | None, int] = {pause: number for number, pause in enumerate(pauses)}
+        pause = np.array([numbers.get(each, -1) for each in steps.pauses])
+        rows = np.argsort(pause, kind="stable")[np.count_nonzero(pause < 0) :]
+        return cls(pauses, pause[rows], steps.from_s[rows], {name: values[rows] for name, values in outputs.items()})
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["Predictions"]) -> "Predictions":
+        order = Scores.concatenate([part.scores(part.outputs["end"]) for part in parts])
+        outputs = {name: np.concatenate([part.outputs[name] for part in parts]) for name in parts[0].outputs}
+        return cls([pause for part in parts for pause in part.pauses], order.pause, order.from_s, outputs)
+
+    def scores(self, logits: Any) -> Scores:
+        return Scores(self.pause, self.from_s, np.asarray(logits, np.float64))
+
+    def settled(self, name: str) -> np.ndarray:
+        """[pauses, ...] An output once all words have arrived."""
+        return self.outputs[name][self.scores(self.outputs["end"]).last_rows]
+
+    @property
+    def outcomes(self) -> Outcomes:
+        is_end, gap_s = np.array([(pause.is_end, pause.gap_s) for pause in self.pauses]).T
+        return Outcomes(is_end == 1, gap_s, np.zeros(len(gap_s), int))
+
+
+@dataclass(frozen=True)
+class Calibrator:
+    """A slope and an intercept on the logit. A model that knows nothing gets zero slopes, which makes it a timer."""
+
+    slope: float
+    intercept: float
+    usual_hazard: Sequence[float] = ()
+    hazard_slope: float = 1.0
+
+    @classmethod
+    def fit(cls, held_out: Predictions) -> "Calibrator":
+        outcomes = held_out.outcomes
+        line = Calibration.fit(held_out.settled("end"), outcomes.is_end)
+        if "hazard" not in held_out.outputs:
+            return cls(line.slope, line.intercept)
+        hazard, holds_s = held_out.settled("hazard")[~outcomes.is_end], outcomes.holds_s.astype(np.float32)
+        usual = hazard.mean(0).tolist()
+        share = min(np.linspace(0, 1, 11).tolist(), key=lambda x: np.sum(hold_loss(shrunk(hazard, usual, x), holds_s)))
+        return cls(line.slope, line.intercept, usual, share)
+
+    def logits(self, outputs: dict[str, Any]) -> tf.Tensor:
+        """[rows, 1], or [rows, TIMES_S] for a model of hold lengths. Exports carry this in their graph."""
+        logits = self.slope * tf.convert_to_tensor(outputs["end"]) + self.intercept
+        if "hazard" in outputs:
+            logits += evidence_of_silence(shrunk(outputs["hazard"], self.usual_hazard, self.hazard_slope))
+        return logits
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """All that is chosen on held-out pauses."""
+
+    calibrator: Calibrator
+    policy: WaitPolicy
+    timer_wait_s: float  # the baseline, tuned on the same pauses
+
+    @classmethod
+    def fit(cls, held_out: Predictions, mean_hold_s: float, settings: TrainSettings) -> "Tuning":
+        calibrator, outcomes, target = Calibrator.fit(held_out), held_out.outcomes, settings.target_cut_in
+        min_wait_s = settings.decision_delay_ms / 1000
+        cautious_s = timer_wait(outcomes, min(target, _CAUTIOUS_CUT_IN), min_wait_s)
+        max_wait_s = float(np.clip(2 * cautious_s, _LEAST_MAX_WAIT_S, TIMES_S[-1]))
+        limits = {"min_wait_s": min_wait_s, "max_wait_s": (settings.max_wait_ms or 0) / 1000 or max_wait_s}
+        if "hazard" in held_out.outputs:
+            policy = WaitPolicy.forecast(**limits)
+        else:
+            policy = WaitPolicy.fsttm(max(mean_hold_s, PAUSE_S), **limits)
+        scores = held_out.scores(calibrator.logits(held_out.outputs))
+        if (lowest := lowest_cut_in(policy, scores, outcomes)) > target:
+            _log.warning(
+                "%d held-out holds and a longest wait of %.1f s can promise no fewer than %.0f%% cut-ins.",
+                *(len(outcomes.holds_s), policy.max_wait_s, 100 * lowest),
+            )
+        policy = choose_operating_points(policy, scores, outcomes, target)
+        return cls(calibrator, policy, timer_wait(outcomes, target, min_wait_s))
+
+    def scores(self, predictions: Predictions) -> Scores:
+        return predictions.scores(self.calibrator.logits(predictions.outputs))

@@ -1,0 +1,35 @@
+"""A run's dialogues: loading them as its flags say, and knowing them again later."""
+
+import hashlib
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+
+from turn_models.corpus.dialogue import LabelledDialogue
+from turn_models.corpus.labels import LabelRules, label_utterances
+from turn_models.corpus.load import Corpus, load_corpus
+from turn_models.training.settings import TrainSettings
+
+_log = logging.getLogger(__name__)
+
+
+def read_corpus(settings: TrainSettings, other: str | None = None) -> Corpus:
+    """The run's corpus or, read in the same way, another."""
+    corpus = load_corpus(replace(settings, corpus=other) if other else settings)
+    for note in corpus.notes:
+        _log.info(note)
+    if settings.unit == "ipu":
+        return corpus
+    rules = LabelRules.load(corpus.language, settings.backchannels, settings.intentions)
+    return replace(corpus, dialogues=[label_utterances(each.recording, rules) for each in corpus.dialogues])
+
+
+def fingerprint(dialogue: LabelledDialogue) -> str:
+    """The same for a dialogue that was moved, renamed or saved in another format."""
+    times = sorted((round(row.start_s, 2), round(row.end_s, 2)) for row in dialogue.recording.segments)
+    return hashlib.sha256(repr(times).encode()).hexdigest()[:16]
+
+
+def describe(dialogues: Sequence[LabelledDialogue]) -> str:
+    labels = [pause.is_end for dialogue in dialogues for pause in dialogue.pauses]
+    return f"{len(dialogues)} dialogues, {sum(labels):,} ends, {len(labels) - sum(labels):,} holds"

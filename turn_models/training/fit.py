@@ -1,0 +1,209 @@
+"""Gradient descent, an epoch at a time, in a way that can be stopped and taken up again."""
+
+import json
+import logging
+import time
+import zipfile
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+from tqdm import tqdm
+
+from turn_models import files
+from turn_models.features.pipelines import Batch, Feed
+from turn_models.features.steps import Steps
+from turn_models.metrics.classification import classification
+from turn_models.progress import progress
+from turn_models.runtime.errors import InputError
+from turn_models.runtime.policy import sigmoid
+from turn_models.training.board import Board
+from turn_models.training.cluster import cluster
+from turn_models.training.losses import Losses, Tensors
+from turn_models.training.predict import Predictor, feed_of
+from turn_models.training.settings import TrainSettings
+
+_LEAST_RECALL = 0.1  # of an epoch that is kept for its precision
+_log = logging.getLogger(__name__)
+
+
+@dataclass
+class History:
+    """Each list has an entry for every epoch so far."""
+
+    figures: list[dict[str, float]] = field(default_factory=list)
+    merits: dict[str, list[float]] = field(default_factory=dict)  # by head; the highest is kept
+
+    def best_epoch(self, head: str) -> int:
+        return 1 + int(np.argmax(self.merits[head]))
+
+    def stale_epochs(self) -> int:
+        return len(self.figures) - max(map(self.best_epoch, self.merits), default=0)
+
+
+class Trainer:
+    """Trains `model`, and leaves each head with the weights of its own best epoch. It can fit more than once."""
+
+    def __init__(self, model: keras.Model, heads: dict[str, keras.Model], losses: Losses, settings: Any) -> None:
+        self._model, self._heads, self._losses = model, heads, losses
+        self._settings: Any = settings
+        self._cluster = cluster()
+        self._predictors = {name: Predictor(head) for name, head in heads.items()}
+        with self._cluster.strategy.scope():
+            self._optimizer = _optimizer(settings)
+            self._optimizer.build(model.trainable_variables)
+        # They include the dropout's random state, which a resumed run needs too.
+        self._variables = [*model.variables, *self._optimizer.variables]
+        self._initial = _values(self._variables)
+        self._step: Any = None
+        self._best: dict[str, list[np.ndarray]] = {}
+
+    def fit(self, feed: Feed, validation: Steps, checkpoint: Path, board: Board, epochs: int) -> History:
+        settings, weights = self._settings, self._model.trainable_variables
+        history, saved = _restore(checkpoint)
+        if self._cluster.mean([len(history.figures)])[0] != len(history.figures):
+            raise InputError("The machines see different checkpoints. To resume, give them all one shared --run_dir.")
+        _assign(self._variables, saved.pop("variables", self._initial))
+        average = saved.pop("average", _values(weights))
+        if history.figures:
+            _log.info("Carrying on after epoch %d.", len(history.figures))
+
+        while len(history.figures) < epochs and not 0 < settings.patience <= history.stale_epochs():
+            epoch, started_s = len(history.figures) + 1, time.monotonic()
+            figures = self._epoch(feed, epoch, epochs, average)
+            variables = _values(self._variables)
+            if settings.averaging:
+                _assign(weights, average)
+            for name, head in self._heads.items():
+                scores = self._validate(self._predictors[name](validation), validation)
+                figures |= {f"validation_{figure}/{name}": value for figure, value in scores.items()}
+                history.merits.setdefault(name, []).extend(self._cluster.mean([_merit(scores, settings.keep)]))
+                if history.best_epoch(name) == epoch:
+                    saved[f"best {name}"] = _values(head.weights)
+            _assign(self._variables, variables)
+            merits = next(iter(history.merits.values()))
+            if settings.halve_rate and epoch > 1 and merits[-1] <= merits[-2]:
+                self._optimizer.learning_rate.assign(self._optimizer.learning_rate / 2)
+            history.figures.append(figures | {"seconds": time.monotonic() - started_s})
+            board.scalars(history.figures[-1], epoch)
+            if self._cluster.is_chief:
+                _save(checkpoint, history, saved | {"variables": _values(self._variables), "average": average})
+            if board.shown:
+                _log.info(_summary(history, epochs))
+        self._best = {name: saved[f"best {name}"] for name in self._heads}
+        return history
+
+    def best(self, name: str) -> Predictor:
+        """The head at its best epoch. Heads share layers, so this holds until the next call."""
+        _assign(self._heads[name].weights, self._best[name])
+        return self._predictors[name]
+
+    def _epoch(self, feed: Feed, epoch: int, epochs: int, average: list[np.ndarray]) -> dict[str, float]:
+        random = np.random.default_rng([self._settings.seed, epoch])
+        plan = feed.plan(random)
+        shards = [shard for rows in plan for shard in self._cluster.share(rows)]
+        dataset = feed.dataset(shards, int(random.integers(2**31)))
+        batches = iter(self._cluster.strategy.distribute_datasets_from_function(lambda _: dataset))
+        totals: dict[str, float] = defaultdict(float)
+        for number in progress(range(len(plan)), f"Epoch {epoch} of at most {epochs}"):
+            started_s = time.monotonic()
+            batch = next(batches)
+            totals["input_wait_s"] += time.monotonic() - started_s
+            for name, loss in self._traced(batches.element_spec)(batch).items():
+                totals[f"train_loss_{name}"] += float(loss) / len(plan)
+            if self._settings.averaging:
+                done = (epoch - 1) * len(plan) + number
+                decay = min(self._settings.averaging, (1 + done) / (4 + done))
+                for mean, value in zip(average, _values(self._model.trainable_variables), strict=True):
+                    mean += (1 - decay) * (value - mean)
+        if not np.isfinite(sum(totals.values())):
+            raise InputError(f"The loss is no longer a number in epoch {epoch}. Lower --learning_rate.")
+        return {**totals, "learning_rate": float(self._optimizer.learning_rate.numpy())}
+
+    def _traced(self, signature: Any) -> Callable[[Any], Tensors]:
+        if self._step is None:
+            self._step = tf.function(self._distributed_step, [signature], autograph=False)
+        return self._step
+
+    def _distributed_step(self, batch: Any) -> Tensors:
+        strategy = self._cluster.strategy
+
+        def step(batch: Tensors) -> Tensors:
+            with tf.GradientTape() as tape:
+                losses = self._losses(self._model(feed_of(self._model, batch), training=True), batch)
+                total = tf.add_n(list(losses.values())) / strategy.num_replicas_in_sync
+            weights = self._model.trainable_variables
+            gradients = tape.gradient(total, weights, unconnected_gradients="zero")
+            self._optimizer.apply(list(map(tf.convert_to_tensor, gradients)), weights)
+            return losses
+
+        return strategy.reduce("MEAN", strategy.run(step, [batch]), axis=None)
+
+    def _validate(self, outputs: Batch, steps: Steps) -> dict[str, float]:
+        rows = np.flatnonzero(steps.settled & np.array([bool(pause and pause.of_user) for pause in steps.pauses]))
+        decisive = {kind: tf.constant(outputs[kind][rows]) for kind in ("end", "hazard") if kind in outputs}
+        losses = self._losses(decisive, {name: tf.constant(values[rows]) for name, values in steps.targets.items()})
+        figures = classification(steps.targets["is_end"][rows] == 1, sigmoid(outputs["end"][rows, 0]))
+        shown = {name: getattr(figures, name) for name in ("precision", "recall", "f1", "macro_f1", "auc")}
+        return shown | {"loss": float(sum(losses.values()))}
+
+
+def _merit(figures: dict[str, float], keep: str) -> float:
+    if keep == "loss":
+        return -figures["loss"]
+    # The loss breaks ties, as while every pause is still called a hold.
+    eligible = keep != "precision" or figures["recall"] >= _LEAST_RECALL
+    return figures[keep] * eligible - 1e-6 * figures["loss"]
+
+
+def _optimizer(settings: TrainSettings) -> keras.Optimizer:
+    if settings.optimizer == "adamw":
+        return keras.optimizers.AdamW(settings.learning_rate, weight_decay=0.01, global_clipnorm=1.0)
+    kind = keras.optimizers.RMSprop if settings.optimizer == "rmsprop" else keras.optimizers.Adam
+    return kind(settings.learning_rate, clipnorm=5.0)
+
+
+def _summary(history: History, epochs: int) -> str:
+    last = history.figures[-1]
+    heads = (
+        f"{head}: loss {last[f'validation_loss/{head}']:.3f}, macro F1 {last[f'validation_macro_f1/{head}']:.3f}, "
+        f"AUC {last[f'validation_auc/{head}']:.3f}{'*' if history.best_epoch(head) == len(history.figures) else ' '}"
+        for head in history.merits
+    )
+    left = tqdm.format_interval((epochs - len(history.figures)) * min(each["seconds"] for each in history.figures[-3:]))
+    return f"Epoch {len(history.figures):>2}  {'  '.join(heads)}  (at most {left} left)"
+
+
+def _values(variables: list[keras.Variable]) -> list[np.ndarray]:
+    return [np.array(variable.numpy()) for variable in variables]
+
+
+def _assign(variables: list[keras.Variable], values: list[np.ndarray]) -> None:
+    for variable, value in zip(variables, values, strict=True):
+        variable.assign(value)
+
+
+def _save(path: Path, history: History, groups: dict[str, list[np.ndarray]]) -> None:
+    arrays: dict[str, Any] = {f"{name}/{n}": each for name, group in groups.items() for n, each in enumerate(group)}
+    with files.atomic(path) as scratch:
+        np.savez(scratch, history=json.dumps(asdict(history)), **arrays)
+
+
+def _restore(path: Path) -> tuple[History, dict[str, list[np.ndarray]]]:
+    groups: dict[str, list[np.ndarray]] = defaultdict(list)
+    if not path.exists():
+        return History(), {}
+    try:
+        with np.load(path) as arrays:
+            for key in arrays.files:
+                if "/" in key:
+                    groups[key.partition("/")[0]].append(arrays[key])
+            return History(**json.loads(str(arrays["history"]))), dict(groups)
+    except (zipfile.BadZipFile, ValueError, EOFError, KeyError):
+        _log.warning("%s is damaged, so this part of training starts again.", path)
+        return History(), {}

@@ -1,0 +1,105 @@
+"""The ways in which a network is fitted: all at once, in two stages, or by its family's own method."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Protocol
+
+import keras
+import numpy as np
+
+from turn_models.features.pipelines import Batch, Feed
+from turn_models.features.steps import Steps
+from turn_models.models.family import Blueprint, Network, family_of
+from turn_models.runtime.errors import InputError
+from turn_models.training.board import Board
+from turn_models.training.cluster import cluster
+from turn_models.training.fit import History, Trainer
+from turn_models.training.losses import Losses
+from turn_models.training.predict import Predictor
+from turn_models.training.run import Run
+from turn_models.training.settings import TrainSettings
+
+
+class Learner(Protocol):
+    def fit(self, feed: Feed, validation: Steps, checkpoint: Path, board: Board, epochs: int) -> History: ...
+
+    def best(self, name: str) -> Predictor: ...
+
+
+def learner_of(settings: TrainSettings, blueprint: Blueprint, train: Steps, source: Run | None) -> Learner:
+    family = family_of(settings.model)
+    if fit := family.fit:
+        return _Direct(lambda steps: fit(blueprint, steps, settings.seed))
+    assert family.build
+    keras.utils.set_random_seed(settings.seed)
+    with cluster().strategy.scope():
+        network = family.build(blueprint)
+    if source:
+        _inherit(network, source)
+    losses = Losses.of(settings, train)
+    if network.stages and settings.fusion == "staged":
+        return _Staged(network, losses, settings)
+    return Trainer(network.trained, network.heads, losses, settings)
+
+
+class _Staged:
+    """The branches first, and then the layers above them on the branches' stored states."""
+
+    def __init__(self, network: Network, losses: Losses, settings: TrainSettings) -> None:
+        assert network.stages
+        self._name, *others = network.heads
+        outputs = {name: each for name, each in network.trained.output.items() if name.partition("/")[2] in others}
+        branches = keras.Model(network.trained.input, outputs)
+        self._lower = Trainer(branches, {name: network.heads[name] for name in others}, losses, settings)
+        self._upper = Trainer(network.stages[1], {self._name: network.stages[1]}, losses, settings)
+        self._states, self._whole = Predictor(network.stages[0]), Predictor(network.heads[self._name])
+
+    def fit(self, feed: Feed, validation: Steps, checkpoint: Path, board: Board, epochs: int) -> History:
+        lower = self._lower.fit(feed, validation, checkpoint, board, epochs)
+        for name in lower.merits:
+            self._lower.best(name)
+        train, validation = (
+            replace(steps, inputs=self._states(steps), store=None) for steps in (feed.steps, validation)
+        )
+        second = checkpoint.with_stem(f"{checkpoint.stem}-upper")
+        upper = self._upper.fit(replace(feed, steps=train), validation, second, board, epochs)
+        return History(lower.figures + upper.figures, upper.merits | lower.merits)
+
+    def best(self, name: str) -> Predictor:
+        if name != self._name:
+            return self._lower.best(name)
+        self._upper.best(name)
+        return self._whole
+
+
+class _Direct:
+    def __init__(self, fit: Callable[[Steps], Network]) -> None:
+        self._fit = fit
+
+    def fit(self, feed: Feed, validation: Steps, checkpoint: Path, board: Board, epochs: int) -> History:
+        rows = np.concatenate(feed.plan(np.random.default_rng(0)))
+
+        def taken(arrays: Batch) -> Batch:
+            return {name: values[rows] for name, values in arrays.items()}
+
+        self._network = self._fit(
+            replace(feed.steps, inputs=taken(feed.steps.inputs), targets=taken(feed.steps.targets))
+        )
+        return History([], {name: [0.0] for name in self._network.heads})
+
+    def best(self, name: str) -> Predictor:
+        return Predictor(self._network.heads[name])
+
+
+def _inherit(network: Network, source: Run) -> None:
+    """Takes the weights layer by layer. A vocabulary that has grown keeps fresh vectors for its new words."""
+    for head in reversed(source.heads):
+        for old in (layer for layer in head.model.layers if layer.weights):
+            new = network.heads[head.name].get_layer(old.name)
+            weights = new.get_weights()
+            for fresh, learned in zip(weights, old.get_weights(), strict=True):
+                if fresh.shape[1:] != learned.shape[1:]:
+                    raise InputError(f"--init_from names a run whose {old.name} layer has another size. Use its flags.")
+                fresh[: len(learned)] = learned
+            new.set_weights(weights)

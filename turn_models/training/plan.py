@@ -1,0 +1,125 @@
+"""Settles what a run will read and how, from its flags, its family and its training dialogues."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from turn_models.corpus.audio import audio_info
+from turn_models.corpus.dialogue import LabelledDialogue
+from turn_models.features import words
+from turn_models.features.frames import FrameSpec, track_of
+from turn_models.features.front_end import FRAMES_PER_S, samples_for
+from turn_models.models.family import Blueprint, family_of
+from turn_models.runtime.errors import InputError
+from turn_models.runtime.inputs import InputSpec
+from turn_models.training.run import Run
+from turn_models.training.settings import DEFAULTS, TrainSettings
+
+_NEEDS = {"both": ("samples", "tokens"), "audio": ("samples",), "text": ("tokens",), "timing": ()}
+_INHERITED = ("inputs", "layers", "units", "features", "window_ms", "sample_rate", "intention_weight")
+_log = logging.getLogger(__name__)
+
+
+def settle(settings: TrainSettings, dialogues: Sequence[LabelledDialogue], source: Run | None) -> TrainSettings:
+    """The settings with nothing left unset. `source` is the run that is being fine-tuned."""
+    family = family_of(settings.model)
+    chosen: dict[str, Any] = {name: value for name, value in vars(settings).items() if value is not None}
+    if source:
+        for name in ("model", *_INHERITED):
+            value = getattr(source.settings, name)
+            if chosen.setdefault(name, value) != value:
+                raise InputError(f"--init_from names a run with --{name}={value}, not {chosen[name]}. Use the same.")
+    if settings.hold_weight > 1:
+        chosen.setdefault("keep", "precision")
+    chosen["inputs"] = _choose_inputs(settings.model, chosen.get("inputs"), family.reads, dialogues)
+    chosen = DEFAULTS | family.defaults | chosen
+    if "samples" in _NEEDS[chosen["inputs"]] and not chosen.get("sample_rate"):
+        paths = {track.path for dialogue in dialogues for track in dialogue.recording.tracks.values()}
+        chosen["sample_rate"] = 16000 if min(audio_info(path).sample_rate for path in paths) >= 16000 else 8000
+    settled = replace(settings, **chosen)
+    _check(settled, dialogues)
+    return settled
+
+
+def blueprint_of(settings: TrainSettings, train: Sequence[LabelledDialogue], source: Run | None) -> Blueprint:
+    """All but the frames' statistics."""
+    assert settings.inputs and settings.language
+    family = family_of(settings.model)
+    names = _NEEDS[settings.inputs] + family.more_inputs
+    spec, frames, vectors = InputSpec(names, language=settings.language), None, None
+    if "samples" in names:
+        assert settings.sample_rate and settings.window_ms is not None
+        frames = FrameSpec(settings.features, settings.sample_rate, settings.window_ms * FRAMES_PER_S // 1000)
+        window_samples = samples_for(frames.frames, frames.sample_rate)
+        spec = replace(spec, sample_rate=frames.sample_rate, window_samples=window_samples)
+    if "tokens" in names:
+        lag_s = settings.recognizer_lag_ms / 1000
+        spec = replace(spec, max_tokens=family.max_tokens, newest_first=family.carries_state, recognizer_lag_s=lag_s)
+        sentences = words.training_sentences(train, spec)
+        known = source.inputs.vocabulary if source else ()
+        if family.learns_words and not (settings.text_corpus or settings.word_vectors):
+            vocabulary = words.common_words(sentences, settings.max_words, known)
+        else:
+            sources = (settings.text_corpus, settings.word_vectors)
+            vocabulary, vectors = words.embedded_words(
+                sentences, spec.language, settings.max_words, known, *sources, settings.seed
+            )
+        spec = replace(spec, vocabulary=vocabulary)
+    return Blueprint(settings, spec, frames, vectors=vectors)
+
+
+def check_readable(settings: TrainSettings, dialogues: Sequence[LabelledDialogue]) -> None:
+    """That a trained model can be fed from these dialogues. One that was trained to do without words may."""
+    assert settings.inputs
+    lacking = _lacking(dialogues)
+    if family_of(settings.model).carries_state:
+        lacking.pop("tokens", None)
+    for name in lacking.keys() & set(_NEEDS[settings.inputs]):
+        raise InputError(f"This run needs a corpus with {lacking[name]}. Train with other --inputs to score it.")
+
+
+def _choose_inputs(model: str, asked: str | None, reads: Sequence[str], dialogues: Sequence[LabelledDialogue]) -> str:
+    if asked and asked not in reads:
+        raise InputError(f"--model={model} cannot take --inputs={asked}. It takes: {', '.join(reads)}.")
+    lacking = _lacking(dialogues)
+    for option in [asked] if asked else reads:
+        if not lacking.keys() & set(_NEEDS[option]):
+            if "samples" in lacking and not asked and any(dialogue.recording.tracks for dialogue in dialogues):
+                _log.warning("No audio is used: that takes %s.", lacking["samples"])
+            return option
+    missing = next(lacking[name] for name in _NEEDS[asked or reads[0]] if name in lacking)
+    raise InputError(f"--model={model} needs a corpus with {missing}. Without --model, what it has is used.")
+
+
+def _lacking(dialogues: Sequence[LabelledDialogue]) -> dict[str, str]:
+    """The inputs that the dialogues cannot give, each with the end of a sentence that says so."""
+    silent = [
+        dialogue.recording.name
+        for dialogue in dialogues
+        if (counted := [pause for pause in dialogue.pauses if pause.of_user]) and not any(map(track_of, counted))
+    ]
+    lacking = {}
+    if silent:
+        some = f"{len(silent)} dialogue(s), such as {silent[0]}, have" if len(silent) < len(dialogues) else "it has"
+        lacking["samples"] = f"audio of the user, and {some} none"
+    if not any(dialogue.recording.has_text for dialogue in dialogues):
+        lacking["tokens"] = "words, and it has none"
+    return lacking
+
+
+def _check(settings: TrainSettings, dialogues: Sequence[LabelledDialogue]) -> None:
+    family = family_of(settings.model)
+    needs_acts = settings.intention_weight or "turn_history" in family.more_inputs or settings.unit == "utterance"
+    if needs_acts and not any(pause.intention for dialogue in dialogues for pause in dialogue.pauses):
+        raise InputError(
+            "These flags need intentions, and no act in the corpus maps to one. Add an `act` column, "
+            "map your own acts with --intentions, or choose a model that needs none."
+        )
+    step_ms = 40 if family.carries_state else 10
+    if settings.window_ms is not None and (
+        settings.window_ms % step_ms or (family.carries_state and not settings.window_ms)
+    ):
+        raise InputError(f"--window_ms={settings.window_ms} does not suit this model. Give a multiple of {step_ms}.")
+    if family.carries_state and (settings.balance or settings.unit != "ipu"):
+        raise InputError(f"--model={settings.model} learns from whole dialogues, so --balance and --unit do not apply.")

@@ -1,0 +1,128 @@
+"""A trained run, as it is stored and as it scores dialogues."""
+
+import zipfile
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import keras
+
+from turn_models import files
+from turn_models.features import cache
+from turn_models.features.frames import FrameSpec
+from turn_models.features.steps import Encoder, Steps
+from turn_models.models.family import family_of
+from turn_models.runtime.errors import InputError
+from turn_models.runtime.inputs import InputSpec
+from turn_models.runtime.policy import WaitPolicy
+from turn_models.training import folder as run_folder
+from turn_models.training.calibration import Calibrator, Predictions, Tuning
+from turn_models.training.predict import Predictor
+from turn_models.training.settings import TrainSettings
+
+
+@dataclass(frozen=True)
+class Head:
+    """One detector of a run. A fusion run has three."""
+
+    name: str
+    stem: str  # of its files
+    model: keras.Model
+    tuning: Tuning
+
+    def predict(self, steps: Steps) -> Predictions:
+        return Predictions.of(steps, self.predictor(steps))
+
+    @cached_property
+    def predictor(self) -> Predictor:
+        return Predictor(self.model)
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+    settings: TrainSettings  # with every default filled in
+    inputs: InputSpec
+    frames: FrameSpec | None
+    heads: Sequence[Head]  # the model asked for comes first
+    split: dict[str, list[str]]  # the dialogues' names, by part
+    seen: list[str]  # the fingerprints of all dialogues that shaped it, also through --init_from
+    synthetic: bool
+    training: dict[str, Any] = field(default_factory=dict)  # the mean hold, the best epochs, each epoch's figures
+
+    @property
+    def encoder(self) -> Encoder:
+        return encoder_of(self.settings, self.inputs, self.frames)
+
+    def with_lag(self, recognizer_lag_s: float) -> "Run":
+        return replace(self, inputs=replace(self.inputs, recognizer_lag_s=recognizer_lag_s))
+
+    def inputs_of(self, head: Head) -> InputSpec:
+        """Without what only the other heads read."""
+        names = tuple(name for name in self.inputs.names if name.replace("samples", "frames") in head.model.input)
+        words, audio = {"vocabulary": (), "max_tokens": 0}, {"sample_rate": 0, "window_samples": 0}
+        unused: dict[str, Any] = ({} if "tokens" in names else words) | ({} if "samples" in names else audio)
+        return replace(self.inputs, names=names, **unused)
+
+    def save(self) -> None:
+        for head in self.heads:
+            with files.atomic(self.folder / f"{head.stem}.keras") as scratch:
+                head.model.save(scratch)
+        tunings = {
+            head.name: {
+                "calibration": asdict(head.tuning.calibrator),
+                "policy": asdict(head.tuning.policy),
+                "timer_wait_s": head.tuning.timer_wait_s,
+            }
+            for head in self.heads
+        }
+        inputs = asdict(self.inputs)
+        record = {
+            "model": self.settings.model,
+            "synthetic": self.synthetic,
+            "settings": self.settings.values(),
+            "split": self.split,
+            "seen": self.seen,
+            **tunings.pop(self.heads[0].name),
+            "branches": tunings,
+            "frames": self.frames and asdict(self.frames),
+            "vocabulary": inputs.pop("vocabulary"),
+            "inputs": inputs,
+            "training": self.training,
+        }
+        run_folder.finish(self.folder, record)
+
+    @classmethod
+    def load(cls, folder: Path) -> "Run":
+        record, settings = run_folder.read_record(folder), run_folder.read_settings(folder)
+        try:
+            heads = [_head(folder, settings.model, "model", record)]
+            heads += [_head(folder, name, Path(name).name, fields) for name, fields in record["branches"].items()]
+            inputs = InputSpec.from_json(record["inputs"] | {"vocabulary": record["vocabulary"]})
+            frames = record["frames"] and FrameSpec(**record["frames"])
+            plain = {name: record[name] for name in ("split", "seen", "synthetic", "training")}
+        except (LookupError, TypeError, ValueError, OSError, zipfile.BadZipFile) as error:
+            raise InputError(f"The run in {folder} is damaged ({error}). Restore it, or train again.") from None
+        return cls(folder, settings, inputs, frames, heads, **plain)
+
+    def folds(self) -> list["Run"]:
+        """The runs of its cross-validation, if it had one."""
+        return [Run.load(fold_folder(self.folder, number)) for number in range(self.settings.folds or 0)]
+
+
+def fold_folder(folder: Path, number: int) -> Path:
+    return folder / "folds" / str(number + 1)
+
+
+def encoder_of(settings: TrainSettings, inputs: InputSpec, frames: FrameSpec | None) -> Encoder:
+    carries_state = family_of(settings.model).carries_state
+    folder = settings.cache_dir or cache.default_folder()
+    return Encoder(inputs, frames, carries_state, folder, needs_intention=settings.unit == "utterance")
+
+
+def _head(folder: Path, name: str, stem: str, fields: dict[str, Any]) -> Head:
+    model = keras.saving.load_model((folder / f"{stem}.keras").absolute(), compile=False, safe_mode=True)
+    tuning = Tuning(Calibrator(**fields["calibration"]), WaitPolicy.from_json(fields["policy"]), fields["timer_wait_s"])
+    return Head(name, stem, model, tuning)
