@@ -49,7 +49,7 @@ def score_file(path: Path, dialogues: Sequence[LabelledDialogue], name: str) -> 
     frames = None
     if "samples" in spec.names:
         frames = FrameSpec("log_mel", spec.sample_rate, round(spec.window_s * FRAMES_PER_S) - 2)
-    steps = Encoder(spec, frames, bool(model.initial_state.size), Path()).steps(dialogues, with_frames=False)
+    steps = Encoder(spec, frames, bool(model.initial_state.size)).steps(dialogues, with_frames=False)
     windows = read_windows(steps.pauses, frames) if frames else None
     states = np.zeros((len(steps) + 1, model.initial_state.size), np.float32)  # the last stays empty
     p_end = []

@@ -13,7 +13,8 @@ from turn_models import files
 
 
 def default_folder() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "turn_models"
+    usual = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "turn_models"
+    return Path(os.environ.get("TURN_MODELS_CACHE") or usual)
 
 
 def content_hash(path: Path) -> str:

@@ -4,13 +4,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, product
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from turn_models.corpus.dialogue import LabelledDialogue, Pause, Segment
 from turn_models.corpus.intentions import INTENTIONS
+from turn_models.features import cache
 from turn_models.features.frames import FrameSpec, FrameStore, track_of
 from turn_models.features.speech import Condition, Heard, as_heard
 from turn_models.features.turn_history import turn_history
@@ -69,7 +69,6 @@ class Encoder:
     inputs: InputSpec
     frames: FrameSpec | None
     carries_state: bool
-    cache_dir: Path
     needs_intention: bool = False  # Aldeneh's protocol drops an utterance that has none
 
     @property
@@ -109,7 +108,7 @@ class Encoder:
         table = {name: np.concatenate(blocks.pop(name)) for name in list(blocks)}
         order = {name: table.pop(name) for name in ("dialogue", "from_s", "previous", "settled")}
         inputs = {name: table.pop(name) for name in self.inputs.names if name in table}
-        store = FrameStore(dialogues, self.frames, self.cache_dir) if self.frames and with_frames else None
+        store = FrameStore(dialogues, self.frames, cache.default_folder()) if self.frames and with_frames else None
         return Steps(inputs, table, pauses, store=store, **order)
 
     def _rows(

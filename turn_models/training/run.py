@@ -10,7 +10,6 @@ from typing import Any
 import keras
 
 from turn_models import files
-from turn_models.features import cache
 from turn_models.features.frames import FrameSpec
 from turn_models.features.steps import Encoder, Steps
 from turn_models.models.family import family_of
@@ -118,8 +117,7 @@ def fold_folder(folder: Path, number: int) -> Path:
 
 def encoder_of(settings: TrainSettings, inputs: InputSpec, frames: FrameSpec | None) -> Encoder:
     carries_state = family_of(settings.model).carries_state
-    folder = settings.cache_dir or cache.default_folder()
-    return Encoder(inputs, frames, carries_state, folder, needs_intention=settings.unit == "utterance")
+    return Encoder(inputs, frames, carries_state, needs_intention=settings.unit == "utterance")
 
 
 def _head(folder: Path, name: str, stem: str, fields: dict[str, Any]) -> Head:

@@ -38,7 +38,7 @@ def identity(settings: TrainSettings, split: Split) -> str:
     return cache.key_of([flags, parts, [cache.content_hash(path) for path in given if path]])
 
 
-_PLACES = ("run_dir", "overwrite", "cache_dir", "corpus")
+_PLACES = ("run_dir", "overwrite", "corpus")
 
 
 def _content(dialogue: LabelledDialogue, settings: TrainSettings) -> str:

@@ -48,7 +48,6 @@ class TrainSettings(ModelSettings, CorpusSettings):
     balance: bool = option(False, "Draw as many holds as ends in each epoch.")
     fusion: str = option("joint", "Train `fusion` with its branches, or after them.", choices=("joint", "staged"))
     spec_augment: bool = option(False, "Mask a random band and stretch of the audio in training.")
-    cache_dir: Path | None = option(None, "Where audio features are kept. By default ~/.cache/turn_models.")
 
     def values(self) -> dict[str, Any]:
         tested = self.test_corpus and replace(self, corpus=self.test_corpus, test_corpus=None).values()["corpus"]
