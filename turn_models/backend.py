@@ -3,6 +3,7 @@
 import importlib
 import logging
 import os
+import warnings
 
 from turn_models.runtime.quiet import native_silence
 
@@ -15,5 +16,7 @@ def start_tensorflow() -> None:
     os.environ["KERAS_BACKEND"] = "tensorflow"
     with native_silence():
         importlib.import_module("tensorflow").config.list_physical_devices()
-    for name in ("tensorflow", "absl"):
+    # Keras says this of a mask that is passed by hand, and applies it all the same.
+    warnings.filterwarnings("ignore", r"Layer '\w+_lstm\d' \(of type LSTM\) was passed an input with a mask")
+    for name in ("tensorflow", "absl", "gensim"):
         logging.getLogger(name).setLevel(logging.ERROR)

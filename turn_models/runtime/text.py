@@ -1,11 +1,13 @@
 """The one normalizer and tokenizer, so that a model reads the same tokens in training and on the robot."""
 
+import logging
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import islice
+from typing import Any
 
 # The first word of a letter's Unicode name, to the commonest language in that script.
 _LANGUAGES = {
@@ -82,6 +84,16 @@ def tokenize(text: str, language: str) -> list[str]:
 
 @lru_cache(maxsize=1024)
 def _japanese_words(text: str) -> tuple[str, ...]:
-    import nagisa  # takes seconds and 190 MB, which other languages should not pay
+    return tuple(_nagisa().wakati(text))
 
-    return tuple(nagisa.wakati(text))
+
+@cache
+def _nagisa() -> Any:
+    """It takes seconds and 190 MB, which other languages should not pay, and would switch on the host's logging."""
+    root = logging.getLogger()
+    handlers, level = list(root.handlers), root.level
+    import nagisa
+
+    root.handlers = handlers
+    root.setLevel(level)
+    return nagisa
