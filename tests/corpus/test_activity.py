@@ -72,3 +72,13 @@ def test_no_stretch_is_left_without_words(text):
     assert all(segment.text for segment in shared)
     assert "".join(segment.text for segment in shared).replace(" ", "") == text.replace(" ", "")
     assert (shared[0].start_s, shared[-1].end_s) == (0, 9)
+
+
+def test_crosstalk_is_removed_throughout_a_long_recording(calls, tmp_path):
+    samples = samples_of(calls[0])
+    spaced = np.pad(samples, ((0, 0), (0, 160 * 8000 - samples.shape[1])))
+    long = with_crosstalk(with_audio(calls[0], np.tile(spaced, 3), tmp_path / "a.wav"), tmp_path / "b.wav")
+    ends_s = [segment.end_s for segment in find_speech(long.tracks) if segment.speaker == "caller"]
+    first, last = [end_s for end_s in ends_s if end_s < 160], [end_s - 320 for end_s in ends_s if end_s > 320]
+    assert len(first) > 5
+    assert last == pytest.approx(first, abs=0.1)

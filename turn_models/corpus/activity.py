@@ -1,7 +1,11 @@
 """Finding each speaker's speech in recordings, and the pauses inside annotated utterances."""
 
+import math
 from bisect import bisect_left, bisect_right
+from collections import deque
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
@@ -15,7 +19,7 @@ from turn_models.runtime.errors import InputError
 from turn_models.runtime.vad import FRAME, FRAME_S, VAD_RATE, PauseSegmenter, Vad
 
 _BLOCK_FRAMES = 256
-_POWER_RATE = 8000
+_HELD_BLOCKS = 40  # five and a half minutes
 _SHORTEST_S = 0.1  # anything shorter is a click or a breath, which must not take the turn in a label
 
 Span = tuple[float, float]
@@ -60,22 +64,18 @@ def _within(spans: list[Span], segment: Segment) -> list[Span]:
 
 def _speech(tracks: list[Track], speakers: list[str]) -> list[list[Span]]:
     """The IPUs on each track. With `speakers` to name them, tracks that cannot be told apart are refused."""
-    leaks = _leaks(tracks, speakers)
     listeners = [(Vad(), PauseSegmenter(), list[Segment]()) for _ in tracks]
     duration_s = max(track.offset_s + audio_info(track.path).duration_s for track in tracks)
-    count = 0
-    with progress(None, "Finding speech", round(duration_s), unit="s") as bar:
-        for block in stream_together(tracks, VAD_RATE, _BLOCK_FRAMES * FRAME):
-            frames = block.reshape(len(tracks), _BLOCK_FRAMES, FRAME)
-            if leaks is not None:
-                frames[leaks[:, count : count + _BLOCK_FRAMES]] = 0
+    total, count = math.ceil(duration_s / FRAME_S), 0
+    with progress(None, "Finding speech", total, unit="frame") as bar:
+        for frames in _own_frames(tracks, speakers, total):
             for channel, (vad, segmenter, found) in zip(frames, listeners, strict=True):
                 for index, frame in enumerate(channel, count + 1):
                     boundary = segmenter.push(vad(frame), index * FRAME_S)
                     if boundary and boundary.kind == "pause":
                         found.append(Segment("", segmenter.start_s, segmenter.end_s))
-            count += _BLOCK_FRAMES
-            bar.update(min(round(count * FRAME_S), round(duration_s)) - bar.n)
+            count += frames.shape[1]
+            bar.update(frames.shape[1])
     for _, segmenter, found in listeners:
         if segmenter.finish(count * FRAME_S):
             found.append(Segment("", segmenter.start_s, segmenter.end_s))
@@ -88,16 +88,33 @@ def _spans(found: list[Segment], duration_s: float) -> list[Span]:
     return [(start_s, end_s) for start_s, end_s in spans if end_s - start_s >= _SHORTEST_S]
 
 
-def _leaks(tracks: list[Track], speakers: list[str]) -> np.ndarray | None:
+def _own_frames(tracks: list[Track], speakers: list[str], total: int) -> Iterator[np.ndarray]:
+    """float32[tracks, frames, FRAME] in blocks, with what leaked from the other tracks silenced."""
+    stream = stream_together(tracks, VAD_RATE, _BLOCK_FRAMES * FRAME)
+    blocks = (
+        block.reshape(len(tracks), -1, FRAME)[:, : total - start]
+        for start, block in zip(range(0, total, _BLOCK_FRAMES), stream, strict=False)
+    )
     if len(tracks) < 2:
-        return None
-    blocks = stream_together(tracks, _POWER_RATE, round(_BLOCK_FRAMES * FRAME_S * _POWER_RATE))
-    powers = [block.reshape(len(tracks), _BLOCK_FRAMES, -1).var(axis=2) for block in blocks]
-    if not powers:
-        return None
+        yield from blocks
+        return
+    powers: deque[np.ndarray] = deque(maxlen=3 * _HELD_BLOCKS)
+    # Minutes of audio are held while the leaks are worked out, since decoding twice can cost more than the VAD.
+    while held := list(islice(blocks, _HELD_BLOCKS)):
+        powers.extend(frames.var(axis=2) for frames in held)
+        leaks = _leaks(np.concatenate(powers, axis=1), tracks, speakers)
+        leaks = leaks[:, -sum(frames.shape[1] for frames in held) :]
+        while held:
+            frames = held.pop(0)
+            frames[leaks[:, : frames.shape[1]]] = 0
+            leaks = leaks[:, frames.shape[1] :]
+            yield frames
+
+
+def _leaks(powers: np.ndarray, tracks: list[Track], speakers: list[str]) -> np.ndarray:
     try:
-        return find_leaks(np.concatenate(powers, axis=1), speakers or [""] * len(tracks))
+        return find_leaks(powers, speakers or [""] * len(tracks))
     except InputError as error:
-        if not speakers:
-            return None  # one mix on several channels, and the annotation says who speaks
-        raise InputError(f"{tracks[0].path}: {error}") from None
+        if speakers:
+            raise InputError(f"{tracks[0].path}: {error}") from None
+        return np.zeros(powers.shape, bool)  # one mix on several channels, and the annotation says who speaks

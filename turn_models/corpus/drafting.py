@@ -25,11 +25,11 @@ _log = logging.getLogger(__name__)
 @dataclass(frozen=True, kw_only=True)
 class LabelSettings(Settings):
     corpus: str = option(REQUIRED, "A recording or a folder of them, with a channel or a file for each speaker.")
-    out_dir: Path = option(_OUT_DIR, "The folder for the annotation files and their manifest.")  # noqa: RUF009
+    out_dir: Path = option(_OUT_DIR, "The folder for the annotation files and their manifest.")
     format: str = option("csv", "For a spreadsheet, Praat or ELAN.", choices=tuple(_FORMATS))
     whisper: str | None = option(None, "Add words with this Whisper: a folder, or a name like openai/whisper-small.")
     language: str | None = option(None, "A language code, such as ja or en. Whisper tells it when not given.")
-    backchannels: Path | None = option(None, "Your own backchannel words, one a line.")  # noqa: RUF009
+    backchannels: Path | None = option(None, "Your own backchannel words, one a line.")
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "format", self.format.lower().replace("elan", "eaf"))
