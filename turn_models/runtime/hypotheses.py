@@ -20,7 +20,7 @@ class TimedEvent:
     speaker: str = ""
 
 
-def parse_line(line: str, where: str) -> TimedEvent:
+def parse_line(line: str, where: str, default_time_s: float | None = None) -> TimedEvent:
     """Read one line, which must not be blank. `where` names the file and the line in messages."""
     if len(line) > MAX_LINE_CHARACTERS:
         raise InputError(f"{where}: the line has over {MAX_LINE_CHARACTERS:,} characters. {_EXAMPLE}")
@@ -31,7 +31,7 @@ def parse_line(line: str, where: str) -> TimedEvent:
     if not isinstance(fields, dict):
         raise InputError(f"{where}: not a JSON object. {_EXAMPLE}")
 
-    time_s, event, text = fields.get("time_s"), fields.get("event", "text"), fields.get("text")
+    time_s, event, text = fields.get("time_s", default_time_s), fields.get("event", "text"), fields.get("text")
     final, speaker = fields.get("final") or False, fields.get("speaker")
     if isinstance(time_s, bool) or not isinstance(time_s, int | float) or not 0 <= time_s <= _MAX_TIME_S:
         raise InputError(f'{where}: "time_s" must be a number of seconds from the start of the audio. {_EXAMPLE}')

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import struct
+import threading
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,12 +15,14 @@ from ai_edge_litert.interpreter import Interpreter
 from turn_models.runtime.errors import InputError
 from turn_models.runtime.inputs import InputSpec
 from turn_models.runtime.policy import WaitPolicy
+from turn_models.runtime.quiet import native_silence
 
 FORMAT_VERSION = 1
 METADATA_NAME = "turn_models"
 CHECKSUM_NAME = "turn_models_sha256"
 UNSIGNED = b"unsigned" * 8
 MAX_BYTES = 256 << 20
+_LOADING = threading.Lock()  # two threads that hide standard error at once could lose it for good
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,7 @@ class ModelInfo:
     quantization: str
     intentions: tuple[str, ...] = ()  # the classes of the `intention` output, if there is one
     synthetic: bool = False  # trained on synthetic speech
+    timer_wait_s: float | None = None  # the fixed wait that meets the same cut-in target
 
     def to_bytes(self) -> bytes:
         fields = {"format_version": FORMAT_VERSION, **asdict(self)}
@@ -40,6 +44,7 @@ class ModelInfo:
     def from_json(cls, fields: dict[str, Any]) -> "ModelInfo":
         inputs, policy = InputSpec.from_json(fields["inputs"]), WaitPolicy.from_json(fields["policy"])
         plain = {name: fields[name] for name in ("model", "calibration", "quantization", "synthetic")}
+        plain["timer_wait_s"] = fields.get("timer_wait_s")
         return cls(inputs=inputs, policy=policy, intentions=tuple(fields["intentions"]), **plain)
 
 
@@ -50,14 +55,16 @@ class Step(NamedTuple):
 
 
 class StepModel:
-    """Runs a model file on one thread. It keeps nothing between steps: the caller carries the state."""
+    """Runs a model file on one thread. It keeps nothing between steps: each caller carries its own state."""
 
     def __init__(self, source: str | Path | bytes) -> None:
         name = "The model" if isinstance(source, bytes) else str(source)
         content = source if isinstance(source, bytes) else _read(Path(source))
         self.info = read_info(content, name)
-        self._interpreter = Interpreter(model_content=content, num_threads=1)
-        self._interpreter.allocate_tensors()
+        with _LOADING, native_silence():
+            self._interpreter = Interpreter(model_content=content, num_threads=1)
+            self._interpreter.allocate_tensors()
+        self._running = threading.Lock()
         signature = self._interpreter.get_signature_runner()
         inputs, outputs = signature.get_input_details(), signature.get_output_details()
         self._inputs = {name: self._interpreter.tensor(detail["index"]) for name, detail in inputs.items()}
@@ -65,10 +72,11 @@ class StepModel:
         self.initial_state = np.zeros(inputs["state"]["shape"][1] if "state" in inputs else 0, np.float32)
 
     def step(self, inputs: dict[str, np.ndarray], state: np.ndarray) -> Step:
-        for name, tensor in self._inputs.items():
-            tensor()[0] = state if name == "state" else inputs[name]
-        self._interpreter.invoke()
-        outputs = {name: tensor()[0].copy() for name, tensor in self._outputs.items()}
+        with self._running:
+            for name, tensor in self._inputs.items():
+                tensor()[0] = state if name == "state" else inputs[name]
+            self._interpreter.invoke()
+            outputs = {name: tensor()[0].copy() for name, tensor in self._outputs.items()}
         return Step(outputs["p_end"], outputs.get("next_state", state), outputs.get("intention"))
 
 

@@ -1,8 +1,11 @@
 """Turns a recognizer's running hypotheses into timed words, for training and for the robot alike."""
 
+from functools import cached_property
+
 from turn_models.runtime.text import normalize, tokenize
 from turn_models.runtime.timing import Word
 
+LATEST_WORD_S = 2.0  # into a pause; a later word is not about the speech before it
 MAX_PIECES = 2000  # far more than any model reads; keeps memory flat when a recognizer never starts afresh
 
 
@@ -14,8 +17,7 @@ class Transcript:
     """
 
     def __init__(self, language: str, lag_s: float) -> None:
-        self._lag_s = lag_s
-        self._spaced = len(tokenize("a b", language)) == 2  # elsewhere spacing means nothing, so characters are kept
+        self._language, self._lag_s = language, lag_s
         self._settled: list[Word] = []
         self._open: list[Word] = []
         self._paused = self._answered = False
@@ -49,6 +51,11 @@ class Transcript:
     def forget(self, start_s: float) -> None:
         """Drop settled words from before the IPU that began at `start_s`."""
         self._settled = [word for word in self._settled if word.arrival_s >= start_s + self._lag_s]
+
+    @cached_property
+    def _spaced(self) -> bool:
+        """Where spacing means nothing, characters are kept in place of words."""
+        return len(tokenize("a b", self._language)) == 2
 
     def _continues(self, pieces: list[str]) -> bool:
         earlier = [word.text for word in self._open]

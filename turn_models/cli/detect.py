@@ -1,0 +1,97 @@
+"""`turn-models detect`. It also runs on a device, so it needs nothing but the runtime."""
+
+import logging
+import sys
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from turn_models import files
+from turn_models.options import REQUIRED, Settings, option
+from turn_models.runtime import InputError, TurnEvent
+
+if TYPE_CHECKING:
+    from turn_models.runtime.sources import Source
+
+_PICTURES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, kw_only=True)
+class DetectSettings(Settings):
+    model: Path = option(REQUIRED, "The model.tflite that `export` wrote.")
+    audio: str = option(REQUIRED, "An audio file, `-` for 16-bit PCM or WAV on standard input, or `mic`.")
+    channel: int | None = option(None, "The user's channel, counted from 0. By default the first.", low=0, high=255)
+    sample_rate: int | None = option(None, "Of raw PCM or the microphone, in Hz.", low=4_000, high=384_000)
+    channels: int = option(1, "How many channels raw PCM has.", low=1, high=256)
+    device: str | None = option(None, "The microphone's name or number, if not the default one.")
+    events: Path | None = option(
+        None, "JSON lines with a recognizer's hypotheses and the robot's speech: a file, a pipe or `-`."
+    )
+    user: str | None = option(None, "Whose text to read, if --events has several speakers'.")
+    cut_in: float | None = option(None, "The share of mid-turn pauses to cut in on, if not that of training.")
+    all_events: bool = option(False, "Also print speech starts, pauses, revisions, resumed speech and overlaps.")
+    plot: Path | None = option(None, "Draw the waveform, p_end and the decisions in this .png, .svg or .pdf.")
+
+
+SETTINGS = DetectSettings
+POSITIONAL = "audio"
+
+
+def run(settings: DetectSettings) -> None:
+    for event in detect(settings):
+        if settings.all_events or event.event == "turn_end":
+            print(event.to_json(), flush=True)
+
+
+def detect(settings: DetectSettings) -> Iterator[TurnEvent]:
+    """Every event, as soon as it is known. Ctrl-C is the normal end of live audio."""
+    from turn_models.runtime.detector import TurnDetector
+    from turn_models.runtime.display import Meter, Timeline
+    from turn_models.runtime.model_file import StepModel
+    from turn_models.runtime.playback import play
+    from turn_models.runtime.timed_lines import read_lines
+
+    if settings.plot and settings.plot.suffix.lower() not in _PICTURES:
+        raise InputError(f"--plot={settings.plot} must end in one of: {', '.join(_PICTURES)}.")
+    if settings.audio == "-" == str(settings.events):
+        raise InputError("The audio and --events cannot both be standard input. Use `mkfifo` for one of them.")
+    model = StepModel(settings.model)
+    source = _open(settings)
+    live = source.duration_s is None
+    lines = read_lines(settings.events, settings.user, live) if settings.events else deque()
+    detector = TurnDetector(model, source.sample_rate, cut_in=settings.cut_in, expect_text=bool(settings.events))
+    if model.info.synthetic:
+        _log.warning("This model was trained on synthetic speech. Train on real dialogues before relying on it.")
+    known = list(lines)
+    if not (settings.events and live) and not any(line.event == "text" for line in known):
+        detector.warn_of_no_text()
+
+    timeline = Timeline(source.sample_rate) if settings.plot else None
+    displays: list[Any] = [timeline] * bool(timeline) + [Meter()] * (live and sys.stderr.isatty())
+    chunks = source.chunks
+    for display in displays:
+        chunks = display.watch(chunks)
+    with suppress(*[KeyboardInterrupt] * live):
+        for event in play(detector, chunks, lines):
+            for display in displays:
+                display.note(event)
+            yield event
+    if timeline and settings.plot:
+        title = f"{model.info.model} model" + ", trained on synthetic speech" * model.info.synthetic
+        with files.atomic(settings.plot) as scratch:
+            timeline.figure(title, known).savefig(scratch)
+
+
+def _open(settings: DetectSettings) -> "Source":
+    from turn_models.runtime import sources
+
+    if settings.audio == "mic":
+        return sources.from_microphone(settings.device, settings.sample_rate, settings.channel)
+    if settings.audio == "-":
+        pipe: Any = sys.stdin.buffer
+        return sources.from_pipe(pipe, settings.sample_rate, settings.channels, settings.channel)
+    return sources.from_file(Path(settings.audio).expanduser(), settings.channel)
