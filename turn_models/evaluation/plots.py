@@ -16,6 +16,7 @@ from matplotlib.figure import Figure
 
 from turn_models import files
 from turn_models.metrics.calibration import Reliability
+from turn_models.metrics.intervals import Estimate
 from turn_models.metrics.latency import Curve
 
 with matplotlib.rc_context():  # importing it registers the Japanese font, and would also make it everyone's default
@@ -77,6 +78,20 @@ def calibration_plot(name: str, title: str, detectors: Sequence[tuple[str, Relia
         panel.legend(handles, labels, loc="upper left", bbox_to_anchor=(1.02, 1))
         panel.set_title(_short(title, 60), loc="left")
         return _rendered(figure, name, "The share of true ends against the probability given", note)
+
+
+def bars_plot(name: str, title: str, label: str, shares: Mapping[str, Estimate], note: str = "") -> Plot:
+    """A bar in percent for each share that exists, with its interval."""
+    known = {key: share for key, share in shares.items() if share.value is not None}
+    with _figure(1, (7.2, 1.4 + 0.4 * len(known))) as (figure, (panel,)):
+        for row, share in enumerate(known.values()):
+            panel.barh(row, 100 * (share.value or 0), 0.6, color=_COLOURS[5], zorder=2)
+            if share.low is not None and share.high is not None:
+                panel.plot([100 * share.low, 100 * share.high], [row, row], "|-", color="#1c2024", zorder=3)
+        panel.set(xlim=(0, 100), xlabel=label, yticks=range(len(known)), yticklabels=list(known))
+        panel.invert_yaxis()
+        panel.set_title(title, loc="left")
+        return _rendered(figure, name, f"{title}: {label}", note)
 
 
 def _draw_curves(panel: Axes, title: str, lines: Sequence[Line], target_cut_in: float) -> None:

@@ -40,7 +40,7 @@ class Results:
         """For the terminal."""
         opening = [self.verdict.headline, self.stamp, *self.verdict.details]
         tables = [self.tables[name].text() for name in _IN_TERMINAL if self.tables[name].rows]
-        return "\n\n".join([_wrapped(opening), *tables, _wrapped(self.notes)])
+        return "\n\n".join([wrapped(opening), *tables, _wrapped(self.notes)])
 
     def metrics(self) -> dict[str, Any]:
         """The content of metrics.json."""
@@ -122,5 +122,5 @@ def _lines(findings: Findings, curves: Curves) -> list[Line]:
     ]
 
 
-def _wrapped(sentences: Sequence[str]) -> str:
+def wrapped(sentences: Sequence[str]) -> str:
     return "\n".join(textwrap.fill(sentence, 118, break_on_hyphens=False) for sentence in sentences if sentence)

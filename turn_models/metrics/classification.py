@@ -45,13 +45,13 @@ def auc(is_end: Any, p_end: Any) -> float:
 def classification(is_end: Any, p_end: Any) -> Classification:
     is_end = np.asarray(is_end, bool).ravel()
     counts = np.bincount(2 * is_end + (np.ravel(p_end) > THRESHOLD), minlength=4)
-    return _from_confusion(counts.reshape(2, 2), auc(is_end, p_end))
+    return from_confusion(counts.reshape(2, 2), auc(is_end, p_end))
 
 
 def random_baseline(end_share: float, guessed_share: float | None = None) -> Classification:
     """The expected figures of guessing `end` at random, by default as often as ends occur."""
     guessed = end_share if guessed_share is None else guessed_share
-    return _from_confusion(np.outer([1 - end_share, end_share], [1 - guessed, guessed]), 0.5)
+    return from_confusion(np.outer([1 - end_share, end_share], [1 - guessed, guessed]), 0.5)
 
 
 def recalls(actual: Any, predicted: Any) -> dict[Any, float]:
@@ -64,7 +64,7 @@ def unweighted_average_recall(actual: Any, predicted: Any) -> float:
     return float(np.mean(list(recalls(actual, predicted).values())))
 
 
-def _from_confusion(counts: np.ndarray, area: float) -> Classification:
+def from_confusion(counts: np.ndarray, area: float) -> Classification:
     """`counts` is [actual, predicted], holds first."""
     right, actual, predicted = np.diag(counts), counts.sum(1), counts.sum(0)
     precision, recall, f1 = _share(right, predicted), _share(right, actual), _share(2 * right, actual + predicted)

@@ -21,7 +21,7 @@ _log = logging.getLogger(__name__)
 
 def train(settings: TrainSettings) -> "Run":
     """Trains, calibrates and writes the run folder. Called again after an interruption, it carries on."""
-    _check(settings)
+    check_flags(settings)
     corpus = read_corpus(settings)
     settings = replace(settings, language=corpus.language)
     tested = read_corpus(settings, settings.test_corpus).dialogues if settings.test_corpus else []
@@ -53,7 +53,7 @@ def train(settings: TrainSettings) -> "Run":
         return session.train_split(settings, split, source, identity)
 
 
-def _check(settings: TrainSettings) -> None:
+def check_flags(settings: TrainSettings) -> None:
     run_folder.refuse_finished(settings.run_dir, settings.overwrite)
     for name in ("text_corpus", "word_vectors"):
         if (path := getattr(settings, name)) and not path.is_file():
