@@ -40,7 +40,7 @@ class Results:
         """For the terminal."""
         opening = [self.verdict.headline, self.stamp, *self.verdict.details]
         tables = [self.tables[name].text() for name in _IN_TERMINAL if self.tables[name].rows]
-        return "\n\n".join([wrapped(opening), *tables, _wrapped(self.notes)])
+        return "\n\n".join([wrapped(opening), *tables, wrapped(self.notes)])
 
     def metrics(self) -> dict[str, Any]:
         """The content of metrics.json."""
