@@ -1,0 +1,69 @@
+"""Training and scoring one of a study's runs."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import keras
+
+from turn_models.corpus.dialogue import LabelledDialogue
+from turn_models.corpus.splits import Split
+from turn_models.evaluation.scored import Scored
+from turn_models.evaluation.scoring import score_head
+from turn_models.evaluation.tables import MS
+from turn_models.studies.material import Material
+from turn_models.training.plan import settle
+from turn_models.training.run import Run
+from turn_models.training.session import train_once
+from turn_models.training.settings import TrainSettings
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One model's scores on test pauses."""
+
+    scored: Scored
+    raw: Scored  # before calibration, as the papers' networks gave them
+
+    @classmethod
+    def of(cls, run: Run, dialogues: Sequence[LabelledDialogue], name: str) -> "Trial":
+        head, steps = run.heads[0], run.encoder.steps(dialogues)
+        scored, predictions = replace(score_head(head, steps), name=name), head.predict(steps)
+        return cls(scored, replace(scored, scores=predictions.scores(predictions.outputs["end"])))
+
+    @classmethod
+    def join(cls, folds: "Sequence[Trial]") -> "Trial":
+        return cls(Scored.join([fold.scored for fold in folds]), Scored.join([fold.raw for fold in folds]))
+
+
+def recipe(material: Material, **changes: Any) -> TrainSettings:
+    """The shared flags with these changes, settled. Made before any training, so that a mistake costs no time."""
+    return settle(replace(material.settings, folds=None, **changes), material.dialogues, None)
+
+
+def train_run(settings: TrainSettings, name: str, split: Split, fold: int | None = None) -> Run:
+    """The run in runs/`name`, which is trained unless it is there."""
+    name += f"/fold{fold + 1}" if fold is not None else ""
+    _log.info("Run %s.", name)
+    keras.backend.clear_session()  # a study has up to hundreds of runs, whose graphs would pile up
+    return train_once(replace(settings, run_dir=settings.run_dir / "runs" / name), split)
+
+
+def reads_words(settings: TrainSettings) -> bool:
+    return settings.inputs in ("text", "both")
+
+
+def is_upper_bound(settings: TrainSettings) -> bool:
+    return reads_words(settings) and not settings.hypotheses and not settings.recognizer_lag_ms
+
+
+def words_note(settings: TrainSettings) -> list[str]:
+    if not reads_words(settings):
+        return []
+    if settings.hypotheses:
+        return ["Words are a recognizer's timed hypotheses."]
+    lag = MS.number(settings.recognizer_lag_ms / 1000)
+    return [f"The transcript's words are delayed by a recognizer lag of {lag} ms."]

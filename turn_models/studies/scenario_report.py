@@ -1,0 +1,211 @@
+"""Which model to deploy in each scenario, and what the test pauses say of that choice."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from turn_models.corpus.splits import Split
+from turn_models.evaluation.comparison import Comparison, Measured, OperatingPoint
+from turn_models.evaluation.plots import Line, curves_plot
+from turn_models.evaluation.scored import Scored
+from turn_models.evaluation.tables import COUNT, MS, MS_GAIN, PERCENT, TEXT, Cell, Table, percent
+from turn_models.evaluation.verdict import stamp
+from turn_models.metrics.latency import TABLE_RATES
+from turn_models.studies.report import StudyReport
+from turn_models.studies.runs import is_upper_bound, words_note
+from turn_models.studies.wording import rate_columns, sooner
+from turn_models.training.settings import TrainSettings
+
+
+@dataclass(frozen=True)
+class Candidate:
+    name: str
+    file: Path
+    validation_latency_s: float  # at the target cut-in rate; infinite where that is not reached
+    test: Scored | None
+
+
+@dataclass(frozen=True)
+class Scenario:
+    name: str
+    stem: str  # of its files
+    split: Split
+    obstacle: str  # why it has no model of its own
+    individual: list[Candidate]
+    combined: list[Candidate]
+    timer: tuple[float, float] | None  # latency and safe wait on validation; None with too few pauses to choose by
+
+    @property
+    def deployed(self) -> Candidate | None:
+        """None for the timer. A tie goes to the combined model, as one file then serves more scenarios."""
+        if not self.timer:
+            return _best(self.combined)
+        best = _best([*self.combined, *self.individual])
+        return best if best.validation_latency_s < self.timer[0] else None
+
+    @property
+    def finalists(self) -> list[Candidate]:
+        """The best individual model, if there is one, and the best combined one."""
+        return [_best(each) for each in (self.individual, self.combined) if each]
+
+
+def _best(candidates: Sequence[Candidate]) -> Candidate:
+    return min(candidates, key=lambda each: each.validation_latency_s)
+
+
+class _Tested:
+    """A scenario's models on its test pauses."""
+
+    def __init__(self, scenario: Scenario, rates: Sequence[float]) -> None:
+        self.scenario = scenario
+        self.scored = {each.name: each.test for each in (*scenario.individual, *scenario.combined) if each.test}
+        first = next(iter(self.scored.values()))
+        self.pauses = first.pauses
+        self.comparison = Comparison(first.pauses, rates, first.min_wait_s)
+        self.measured = {name: self.comparison.measure(scored) for name, scored in self.scored.items()}
+        self.finalists = [self.measured[each.name] for each in scenario.finalists]
+
+    def latencies(self, measured: Measured) -> list[Cell]:
+        return [self.scenario.name, measured.name, *self.comparison.latencies(measured).values()]
+
+    def gain(self, name: str, measured: Measured, over: Measured) -> list[Cell]:
+        return [self.scenario.name, name, *self.comparison.gain(measured, over).sooner_s.values()]
+
+    def clause(self, name: str, other: str, measured: Measured, over: Measured, rate: float) -> str:
+        return sooner(name, other, self.comparison.gain(measured, over).sooner_s[rate], self.comparison, rate)
+
+    def in_use(self) -> OperatingPoint:
+        if chosen := self.scenario.deployed:
+            return self.comparison.operating_point(self.scored[chosen.name].waits_s)
+        assert self.scenario.timer
+        return self.comparison.operating_point(np.full(len(self.pauses), self.scenario.timer[1]))
+
+
+def scenario_report(scenarios: Sequence[Scenario], flags: TrainSettings, notes: list[str]) -> StudyReport:
+    target = flags.target_cut_in
+    rates = sorted({*TABLE_RATES, target}, reverse=True)
+    tested = {each.name: _Tested(each, rates) for each in scenarios if each.combined[0].test}
+    mark = stamp([pause for each in tested.values() for pause in each.pauses], is_upper_bound(flags))
+
+    choices = "; ".join(f"{each.name}: {_choice(each)}" for each in scenarios)
+    conclusion = [f"Deploy, as chosen on validation for {percent(target)} cut-ins. {choices}."]
+    conclusion += [_evidence(each, tested.get(each.name), target) for each in scenarios]
+    notes = [*notes, *words_note(flags)]
+    notes += [f"{each.name} joins only the combined model: {each.obstacle}." for each in scenarios if each.obstacle]
+    notes += [
+        "Brackets are 95% intervals from a paired bootstrap over each scenario's test dialogues or groups of speakers.",
+        f"To get a model's file: turn-models export --run_dir={flags.run_dir / 'runs' / 'NAME'}",
+    ]
+    panels = {
+        name: [Line("Timer", each.comparison.timer.curve, baseline=True)]
+        + [Line(measured.name, measured.curve) for measured in reversed(each.finalists)]
+        for name, each in tested.items()
+    }
+    caption = "Lala's Figure 5, with each kind's best model as chosen on validation. Lower and further left is better."
+    return StudyReport(
+        "Individual against combined models",
+        conclusion,
+        mark,
+        notes,
+        [*_test_tables(list(tested.values()), rates), *_choice_tables(scenarios, tested, target)],
+        [(curves_plot("figure5", panels, target, mark), caption)],
+        {
+            f"{each.scenario.stem}-{name.replace(' ', '-')}": scored
+            for each in tested.values()
+            for name, scored in each.scored.items()
+        },
+    )
+
+
+def _choice(scenario: Scenario) -> str:
+    if scenario.deployed:
+        return scenario.deployed.name
+    assert scenario.timer
+    return f"a timer of {MS.number(scenario.timer[1])} ms"
+
+
+def _evidence(scenario: Scenario, tested: _Tested | None, target: float) -> str:
+    chosen = scenario.deployed
+    if not chosen:
+        opening = f"In {scenario.name}, no model beat the timer on validation, so keep {_choice(scenario)}."
+    else:
+        why = "" if scenario.timer else " Its validation pauses are too few to choose by, so all scenarios' decided."
+        opening = f"In {scenario.name}, deploy {chosen.name} ({chosen.file.as_posix()}).{why}"
+    if not tested:
+        return f"{opening} It has no test pauses to check that on."
+    best = tested.measured[(chosen or _best(scenario.finalists)).name]
+    clauses = [tested.clause(best.name, "the best timer", best, tested.comparison.timer, target)]
+    if scenario.individual:
+        own, combined = tested.finalists
+        clauses.append(tested.clause(combined.name, own.name, combined, own, target))
+    return f"{opening} On the test pauses, {'; '.join(clauses)}."
+
+
+def _test_tables(tested: Sequence[_Tested], rates: Sequence[float]) -> list[Table]:
+    table4, table5, gains = [], [], []
+    for each in tested:
+        timer = each.comparison.timer
+        table4 += [each.latencies(measured) for measured in (timer, *each.measured.values())]
+        gains += [each.gain(name, measured, timer) for name, measured in each.measured.items()]
+        if each.scenario.individual:
+            own, combined = each.finalists
+            table5 += [each.latencies(own), each.latencies(combined), each.gain("Improvement", combined, own)]
+    names = [("Scenario", TEXT), ("Model", TEXT)]
+    return [
+        Table(
+            "table4",
+            "Mean latency in ms at each cut-in rate (Lala's Table 4, with the combined models added)",
+            [*names, *rate_columns(rates, MS)],
+            table4,
+            "Every row is read off its own curve over the scenario's test pauses. N/A: no setting has so few cut-ins.",
+        ),
+        Table(
+            "table5",
+            "The best individual against the best combined model, in ms (Lala's Table 5)",
+            [*names, *rate_columns(rates, MS)],
+            table5,
+            "Both were chosen on validation. A positive improvement favours the combined model.",
+        ),
+        Table(
+            "sooner_than_timer",
+            "Sooner than the scenario's best timer, in ms",
+            [*names, *rate_columns(rates, MS_GAIN)],
+            gains,
+            "A difference counts only where its interval excludes zero.",
+        ),
+    ]
+
+
+def _choice_tables(scenarios: Sequence[Scenario], tested: dict[str, _Tested], target: float) -> list[Table]:
+    sizes: list[list[Cell]] = []
+    validation: list[list[Cell]] = []
+    deployment: list[list[Cell]] = []
+    for each in scenarios:
+        parts = vars(each.split).values()
+        holds = [sum(p.of_user and not p.is_end for dialogue in part for p in dialogue.pauses) for part in parts]
+        sizes.append([each.name, *map(len, parts), *holds[1:]])
+        if each.timer:
+            validation.append([each.name, "Timer", each.timer[0]])
+            validation += [[each.name, c.name, c.validation_latency_s] for c in (*each.individual, *each.combined)]
+        point = tested[each.name].in_use() if each.name in tested else None
+        file = each.deployed.file.as_posix() if each.deployed else ""
+        deployment.append([each.name, _choice(each), file, point and point.cut_in, point and point.mean_latency_s])
+    counts = ("Training", "Validation", "Test", "Validation holds", "Test holds")
+    return [
+        Table("dialogues", "Dialogues in each part", [("Scenario", TEXT), *((name, COUNT) for name in counts)], sizes),
+        Table(
+            "validation",
+            f"What the choice rests on: validation latency at {percent(target)} cut-ins",
+            [("Scenario", TEXT), ("Model", TEXT), ("Latency (ms)", MS)],
+            validation,
+        ),
+        Table(
+            "deployment",
+            "What to deploy, and what its own setting gave on the test pauses",
+            [("Scenario", TEXT), ("Model", TEXT), ("File", TEXT), ("Cut-ins (%)", PERCENT), ("Mean latency (ms)", MS)],
+            deployment,
+            f"A combined model is set for {percent(target)} cut-ins over all scenarios, and may miss that in one.",
+        ),
+    ]

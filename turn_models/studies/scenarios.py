@@ -1,0 +1,126 @@
+"""A model for each scenario against one for all of them: Lala's Tables 4 and 5 and Figure 5."""
+
+import logging
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from turn_models.corpus.dialogue import LabelledDialogue
+from turn_models.corpus.splits import Split
+from turn_models.evaluation.scored import Scored, outcomes_of
+from turn_models.evaluation.scoring import score_run
+from turn_models.metrics.latency import policy_curve, timer_curve
+from turn_models.metrics.operating import timer_wait
+from turn_models.runtime.errors import InputError
+from turn_models.studies.material import Material
+from turn_models.studies.report import StudyReport
+from turn_models.studies.runs import recipe, train_run
+from turn_models.studies.scenario_report import Candidate, Scenario, scenario_report
+from turn_models.studies.settings import StudySettings
+from turn_models.training.settings import TrainSettings
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _Model:
+    """One of a run's models, scored on all of the run's held-out dialogues."""
+
+    name: str
+    file: Path  # as `export` writes it, within the study's folder
+    validation: Scored
+    test: Scored | None
+
+
+def run(settings: StudySettings, material: Material) -> StudyReport:
+    names = sorted({dialogue.recording.scenario for dialogue in material.dialogues})
+    if len(names) < 2:
+        raise InputError(
+            "The scenario study needs two or more scenarios, and this corpus has one. "
+            "Put each in a subfolder, or give them in the `scenario` column of a manifest."
+        )
+    flags, notes = _recipe(material)
+    [whole] = material.splits(None)
+    combined = _train(flags, "combined", "combined", whole)
+    scenarios = []
+    for number, name in enumerate(names, 1):
+        # Every model has the same test dialogues, since a scenario's split is cut out of the combined one.
+        split = Split(*([each for each in part if each.recording.scenario == name] for part in vars(whole).values()))
+        stem = f"{number}-{re.sub(r'[^0-9A-Za-z_-]+', '_', name)[:40]}".rstrip("-_")
+        obstacle = _obstacle(split, settings.min_scenario_dialogues)
+        own = [] if obstacle else _train(flags, stem, "individual", split)
+        scenarios.append(_judged(name, stem, split, obstacle, own, combined, flags))
+    return scenario_report(scenarios, flags, notes)
+
+
+def _recipe(material: Material) -> tuple[TrainSettings, list[str]]:
+    """A fusion run gives all three of Lala's models. A corpus that lacks audio or words still gives one."""
+    asked = material.settings.model
+    problems = []
+    for model in (asked, "linguistic", "acoustic") if asked == "fusion" else (asked,):
+        try:
+            flags = recipe(material, model=model)
+        except InputError as problem:
+            problems.append(problem)
+            continue
+        lacks = "audio for every dialogue" if model == "linguistic" else "words"
+        notes = [f"The corpus lacks {lacks}, so only the {model} model is studied."] * (model != asked)
+        for note in notes:
+            _log.warning(note)
+        return flags, notes
+    raise problems[0]
+
+
+def _obstacle(split: Split, fewest: int) -> str:
+    """Why a scenario gets no model of its own; empty if it does."""
+    if (count := sum(map(len, vars(split).values()))) < fewest:
+        return f"it has {count} dialogue(s), and needs {fewest}"
+    for part, dialogues in (("training", split.train), ("validation", split.validation)):
+        if len(_classes(dialogues)) < 2:
+            return f"its {part} part lacks holds or ends"
+    return ""
+
+
+def _classes(dialogues: Sequence[LabelledDialogue]) -> set[bool]:
+    return {pause.is_end for dialogue in dialogues for pause in dialogue.pauses if pause.of_user}
+
+
+def _train(flags: TrainSettings, stem: str, kind: str, split: Split) -> list[_Model]:
+    trained = train_run(flags, stem, split)
+    tests = score_run(trained, split.test) if _classes(split.test) else [None] * len(trained.heads)
+    return [
+        _Model(f"{kind} {head.name}", Path("runs", stem, f"{head.stem}.tflite"), validation, test)
+        for head, validation, test in zip(trained.heads, score_run(trained, split.validation), tests, strict=True)
+    ]
+
+
+def _judged(
+    name: str, stem: str, split: Split, obstacle: str, own: list[_Model], combined: list[_Model], flags: TrainSettings
+) -> Scenario:
+    """All that a choice rests on is worked out here, from validation pauses alone."""
+    target = flags.target_cut_in
+    validation = _within(combined[0].validation, name)
+    outcomes = outcomes_of(validation.pauses) if validation else None
+    measurable = outcomes is not None and outcomes.is_end.any() and len(outcomes.holds_s) * target >= 1
+
+    def candidate(model: _Model) -> Candidate:
+        # With too few pauses of its own, a scenario takes the model that does best on all of them.
+        scored = (_within(model.validation, name) if measurable else None) or model.validation
+        curve = policy_curve(scored.policies[0], scored.scores, outcomes_of(scored.pauses))
+        test = model.test and _within(replace(model.test, name=model.name), name)
+        return Candidate(model.name, model.file, float(curve.latencies_at([target])[0]), test)
+
+    timer = None
+    if outcomes is not None and measurable:
+        min_wait_s = flags.decision_delay_ms / 1000
+        latency_s = float(timer_curve(outcomes, min_wait_s).latencies_at([target])[0])
+        timer = latency_s, timer_wait(outcomes, target, min_wait_s)
+    return Scenario(name, stem, split, obstacle, list(map(candidate, own)), list(map(candidate, combined)), timer)
+
+
+def _within(scored: Scored, scenario: str) -> Scored | None:
+    keep = np.array([pause.dialogue.recording.scenario == scenario for pause in scored.pauses])
+    return scored.select(keep) if keep.any() else None

@@ -1,0 +1,24 @@
+"""The `study` command as a function."""
+
+import importlib
+
+from turn_models.backend import start_tensorflow
+from turn_models.studies import folder as study_folder
+from turn_models.studies.material import Material
+from turn_models.studies.report import StudyReport
+from turn_models.studies.settings import StudySettings
+from turn_models.training.folder import locked
+from turn_models.training.train import check_flags
+
+
+def study(settings: StudySettings) -> StudyReport:
+    """Trains the runs that the folder lacks and writes the report, so an interrupted study carries on."""
+    study_folder.refuse_other(settings)
+    check_flags(settings.training)
+    material = Material.read(settings.training)
+    with locked(settings.run_dir):
+        if settings.study != "intentions":  # which only counts
+            start_tensorflow()
+        report = importlib.import_module(f"turn_models.studies.{settings.study}").run(settings, material)
+        study_folder.finish(settings, report)
+    return report
