@@ -10,7 +10,7 @@ from turn_models.evaluation.settings import EvaluateSettings
 from turn_models.runtime.errors import InputError
 from turn_models.training import folder as run_folder
 from turn_models.training.data import read_corpus
-from turn_models.training.settings import TrainSettings
+from turn_models.training.settings import TrainSettings, why_not_exportable
 
 if TYPE_CHECKING:
     from turn_models.evaluation.report import Results
@@ -26,11 +26,14 @@ def evaluate(settings: EvaluateSettings) -> "Results":
             (path := Path(rival).expanduser()).is_dir() or (path.is_file() and path.suffix)
         ):
             raise InputError(f"--compare names {rival}, which is no run folder, .tflite, .csv or {_SMART_TURN}.")
+    if settings.replay and (reason := why_not_exportable(trained)):
+        raise InputError(f"--replay needs a model that can be exported. {reason}")
     corpus, tested = _dialogues(settings, trained)
 
     with run_folder.locked(settings.run_dir):
         start_tensorflow()
         from turn_models.evaluation import contest
+        from turn_models.evaluation.replay import device_model, replay
         from turn_models.evaluation.report import ReportContext, write_report
         from turn_models.training.plan import check_readable
         from turn_models.training.run import Run
@@ -47,6 +50,10 @@ def evaluate(settings: EvaluateSettings) -> "Results":
         detectors = contest.score_shares(shares, deprived=True)
         detectors += [contest.score_rival(rival, shares, detectors[0], corpus) for rival in settings.compare]
         main, *others = contest.on_common_pauses(detectors)
+        replayed = None
+        if settings.replay:
+            models = [device_model(share.run) for share in shares]
+            replayed = replay(main.pauses, [models[number] for number in main.policy_of], run.inputs.recognizer_lag_s)
 
         notes = [f"{len(seen)} dialogues are left out, because the run was fitted on them."] * bool(seen)
         notes += [f"Cross-validated: each of {len(shares)} models scored dialogues that it had not seen."] * (
@@ -62,6 +69,7 @@ def evaluate(settings: EvaluateSettings) -> "Results":
             transcripts=not all(dialogue.recording.hypotheses for dialogue in tested),
             notes=notes,
             embed_audio=settings.report_audio,
+            replay=replayed,
         )
         return write_report(settings.report_dir or settings.run_dir / "report", main, others, context)
 

@@ -36,7 +36,8 @@ def _of(speaker: str | None, lines: Iterable[TimedEvent]) -> Iterator[TimedEvent
 
 def _parsed(path: Path, live: bool) -> Iterator[TimedEvent]:
     # A stream of its own, since Python cannot exit while another thread reads `sys.stdin`.
-    with open(sys.stdin.fileno() if str(path) == "-" else path, encoding="utf-8", errors="replace") as file:
+    source = sys.stdin.fileno() if str(path) == "-" else path
+    with open(source, encoding="utf-8", errors="replace") as file:  # noqa: PTH123
         for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_CHARACTERS + 1), ""), 1):
             where = f"{path}, line {number}"
             try:
