@@ -12,7 +12,7 @@ import tensorflow as tf
 from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
 from turn_models.corpus.intentions import INTENTIONS
-from turn_models.exporting import flatbuffer
+from turn_models.exporting import flatbuffer, integer, stacks
 from turn_models.features.front_end import log_mel
 from turn_models.runtime.model_file import ModelInfo
 from turn_models.runtime.quiet import native_silence
@@ -22,11 +22,9 @@ from turn_models.training.run import Head, Run
 Tensors = dict[str, tf.Tensor]
 Examples = Callable[[], Iterable[dict[str, np.ndarray]]]  # real inputs of the network, with a batch axis of one
 
-INTEGER = ("int8", "int16x8")  # 8-bit weights, with activations of 8 or 16 bits
-
 
 def convert(run: Run, head: Head, quantization: str, examples: Examples) -> bytes:
-    inputs, model = run.inputs_of(head), head.model
+    inputs, model = run.inputs_of(head), stacks.with_stacks(head.model, stacks.loop)
     timed = "state" in model.input  # its other inputs and its outputs have a time axis, of one step here
     shapes = {name: tensor.shape[2 if timed and name != "state" else 1 :] for name, tensor in model.input.items()}
     shapes |= {"tokens": (inputs.max_tokens,)} if "tokens" in shapes else {}
@@ -40,9 +38,10 @@ def convert(run: Run, head: Head, quantization: str, examples: Examples) -> byte
         return {name.replace("state", "next_state"): each[:, 0] for name, each in outputs.items()}
 
     signature = {name: tf.TensorSpec((1, *shape), model.input[name].dtype) for name, shape in shapes.items()}
-    # The integer converter crashes on a recurrent loop. Elsewhere a loop is half the size and twice as fast.
-    with _unrolled(model, timed or quantization in INTEGER):
-        middle = to_tflite(network, signature, quantization, examples)
+    with _unrolled(model, timed):
+        middle = to_tflite(network, signature, quantization)
+    if quantization in integer.FORMS:
+        middle = integer.quantize(middle, examples(), integer.FORMS[quantization])
     front = front_end(inputs.window_samples, inputs.sample_rate) if "frames" in shapes else None
     widths = {name: each.shape[-1] for name, each in model.output.items() if name != "state"}
     info = ModelInfo(
@@ -53,6 +52,7 @@ def convert(run: Run, head: Head, quantization: str, examples: Examples) -> byte
         quantization=quantization,
         intentions=INTENTIONS if "intention" in widths else (),
         synthetic=run.synthetic,
+        timer_wait_s=head.tuning.timer_wait_s,
     )
     return flatbuffer.pack(flatbuffer.join(front, middle, back_end(widths, head.tuning.calibrator)), info)
 
@@ -70,18 +70,16 @@ def back_end(widths: dict[str, int], calibrator: Calibrator) -> bytes:
     def probabilities(**logits: tf.Tensor) -> Tensors:
         intention = {"intention": tf.nn.softmax(logits["intention"])} if "intention" in logits else {}
         # The fused sigmoid is an approximation that is flat in its tails, where the wait still depends on the logit.
-        return {"p_end": 1 / (1 + tf.exp(-calibrator.logits(logits)))} | intention
+        # The converter would recognize and fuse 1 / (1 + exp(-x)), so both sides are doubled.
+        return {"p_end": 2 / (2 + 2 * tf.exp(-calibrator.logits(logits)))} | intention
 
     return to_tflite(probabilities, {name: tf.TensorSpec((1, width)) for name, width in widths.items()})
 
 
 def to_tflite(
-    function: Callable[..., Tensors],
-    signature: dict[str, tf.TensorSpec],
-    quantization: str = "none",
-    examples: Examples | None = None,
+    function: Callable[..., Tensors], signature: dict[str, tf.TensorSpec], quantization: str = "none"
 ) -> bytes:
-    """Inputs and outputs keep their names, and their types whatever the quantization."""
+    """Inputs and outputs keep their names and types. For an integer form it gives the float graph to start from."""
     named = {name: tf.TensorSpec(spec.shape, spec.dtype, name) for name, spec in signature.items()}
     with native_silence(), redirect_stdout(io.StringIO()), warnings.catch_warnings(action="ignore"):
         traced = tf.function(function, autograph=False).get_concrete_function(**named)
@@ -95,15 +93,10 @@ def to_tflite(
         converter = tf.lite.TFLiteConverter.from_concrete_functions(
             [constant.get_concrete_function(**named)], tf.Module()
         )
-        if quantization != "none":
+        if quantization in ("dynamic", "float16"):
             converter.optimizations = [tf.lite.Optimize.DEFAULT]
         if quantization == "float16":
             converter.target_spec.supported_types = [tf.float16]
-        if quantization in INTEGER:
-            converter.representative_dataset = examples
-        if quantization == "int16x8":
-            wide = tf.lite.OpsSet.EXPERIMENTAL_TFLITE_BUILTINS_ACTIVATIONS_INT16_WEIGHTS_INT8
-            converter.target_spec.supported_ops = [wide, tf.lite.OpsSet.TFLITE_BUILTINS]
         return converter.convert()
 
 

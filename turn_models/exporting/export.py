@@ -14,10 +14,11 @@ from turn_models.training import folder as run_folder
 from turn_models.training.settings import why_not_exportable
 
 if TYPE_CHECKING:
+    from turn_models.exporting.micro import MicroModel
     from turn_models.exporting.verify import Quality, Stored
     from turn_models.training.run import Head, Run
 
-_ATTEMPTS = {None: ("dynamic", "float16", "none"), "int8": ("int8", "int16x8")}
+_ATTEMPTS = {None: ("dynamic", "float16", "none"), "int8": ("int8", "int8_matrices")}
 _log = logging.getLogger(__name__)
 
 
@@ -36,23 +37,39 @@ class Exported:
         )
 
 
-def export(settings: ExportSettings) -> list[Exported]:
-    """Writes a file for each of the run's models, the one asked for first, or none if any would lose quality."""
-    if reason := why_not_exportable(run_folder.read_settings(settings.run_dir)):
+def export(settings: ExportSettings) -> "list[Exported | MicroModel]":
+    """Writes a file for each of the run's models, the one asked for first, and the deploy folder.
+
+    Nothing is written if any of them would lose quality.
+    """
+    trained = run_folder.read_settings(settings.run_dir)
+    if reason := why_not_exportable(trained):
         raise InputError(f"The run in {settings.run_dir} is for studies, and cannot be exported. {reason}")
+    if settings.micro and trained.model != "acoustic":
+        raise InputError(
+            f"--micro takes an acoustic run, and {settings.run_dir} is {trained.model}. Train one with "
+            "--flagfile=configs/micro.flags, which is --model=acoustic --sample_rate=8000 --layers=2 --units=64."
+        )
     with run_folder.locked(settings.run_dir):
         start_tensorflow()
+        from turn_models.exporting import deploy, folders, micro
         from turn_models.training import check_pauses
         from turn_models.training.run import Run
 
         run = Run.load(settings.run_dir)
         stored = check_pauses.load(run.folder / run_folder.CHECK_PAUSES)
         results = [_export_head(run, head, stored, settings.quantization) for head in run.heads]
+        small = [micro.convert(run, stored)] if settings.micro else []
+        package = deploy.contents(run, results[0].content, results[0].quality)
         for result in results:
             files.write_bytes(result.path, result.content)
+        folders.replace(run.folder / "deploy", package)
+        for model in small:
+            folders.replace(model.path.parent, micro.contents(run, model))
+    _log.info("For a device, copy %s there and run `pip install .` in it.", run.folder / "deploy")
     if run.synthetic:
         _log.info("This model was trained and checked on synthetic speech.")
-    return results
+    return [*results, *small]
 
 
 def _export_head(run: "Run", head: "Head", stored: "Stored", asked: str | None) -> Exported:
@@ -62,8 +79,6 @@ def _export_head(run: "Run", head: "Head", stored: "Stored", asked: str | None) 
     examples = cache(lambda: list(network_inputs(convert(run, head, "none", list), stored)))
     for quantization in _ATTEMPTS.get(asked) or (str(asked),):
         _log.info("Converting %s (%s).", head.name, quantization)
-        if asked == "int8":
-            examples()  # outside the converter, which cannot be entered twice
         content = convert(run, head, quantization, examples)
         quality, step_ms = verify(content, stored)
         if quality.kept:

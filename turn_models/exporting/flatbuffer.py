@@ -4,6 +4,8 @@ The converter quantizes a whole graph or none of it. The front end and the calib
 rounding the mel matrix alone moves probabilities by 0.1. So each is converted by itself and spliced on.
 """
 
+from copy import copy
+
 import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
@@ -22,6 +24,7 @@ def join(before: bytes | None, network: bytes, after: bytes) -> schema.ModelT:
         ends.sort(key=lambda end: end.name)
     graph.inputs, graph.outputs = ([end.tensorIndex for end in ends] for ends in (signature.inputs, signature.outputs))
     _compact(model)
+    _list_used_operators(model)
     for end in signature.inputs + signature.outputs:
         graph.tensors[end.tensorIndex].name = end.name
     return model
@@ -36,6 +39,15 @@ def pack(model: schema.ModelT, info: ModelInfo | None) -> bytes:
     builder.Finish(model.Pack(builder), file_identifier=b"TFL3")
     unsigned = bytes(builder.Output())
     return unsigned.replace(UNSIGNED, checksum(unsigned))
+
+
+def alone(model: schema.ModelT, graph: schema.SubGraphT) -> bytes:
+    """A file of this one graph, whose tensors keep their numbers."""
+    graph = copy(graph)
+    graph.operators = [copy(operator) for operator in graph.operators]
+    single = schema.ModelT(model.version, model.operatorCodes, [graph], buffers=model.buffers)
+    _list_used_operators(single)
+    return pack(single, None)
 
 
 class _AligningBuilder(flatbuffers.Builder):
@@ -80,3 +92,13 @@ def _compact(model: schema.ModelT) -> None:
         if isinstance(user, schema.TensorT):
             user.name = None
     model.buffers = buffers
+
+
+def _list_used_operators(model: schema.ModelT) -> None:
+    """An interpreter looks up every operator that a file lists, used or not."""
+    codes: dict[tuple[int, int], schema.OperatorCodeT] = {}
+    for operator in (operator for graph in model.subgraphs for operator in graph.operators):
+        code = model.operatorCodes[operator.opcodeIndex]
+        codes[code.builtinCode, code.version] = code
+        operator.opcodeIndex = list(codes).index((code.builtinCode, code.version))
+    model.operatorCodes = list(codes.values())

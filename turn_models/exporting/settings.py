@@ -14,3 +14,4 @@ class ExportSettings(Settings):
         "By default dynamic or, should that lose quality, the next larger form.",
         choices=("none", "float16", "dynamic", "int8"),
     )
+    micro: bool = option(False, "Also write micro/, with C files for TFLite Micro. For a small `acoustic` run.")
