@@ -66,11 +66,14 @@ def _mel_matrix(sample_rate: int, bins: int) -> np.ndarray:
         return tfio.audio.melscale(tf.eye(bins + 1), sample_rate, BANDS, LOWEST_HZ, sample_rate / 2).numpy()[:bins]
 
 
-def spec_augment(frames: tf.Tensor) -> tf.Tensor:
-    """[batch, frames, features] with a random band and a random stretch of each example set to its mean."""
+@cache
+def spec_augment_masks(frames: int, width: int) -> np.ndarray:
+    """[masks, frames, width] each false over a random band and a random stretch.
 
-    def masked(example: tf.Tensor) -> tf.Tensor:
-        mean = tf.reduce_mean(example)
-        return tfio.audio.time_mask(tfio.audio.freq_mask(example - mean, param=8), param=8) + mean
-
-    return tf.map_fn(masked, frames)
+    They are drawn once and then picked from, as TensorFlow's random state cannot be restored when a run resumes.
+    """
+    tf.random.set_seed(0)
+    masks = [
+        tfio.audio.time_mask(tfio.audio.freq_mask(tf.ones([frames, width]), 8), min(8, frames)) for _ in range(256)
+    ]
+    return np.array(masks, bool)

@@ -1,12 +1,12 @@
 """tf.data pipelines. An epoch depends on its seed alone, so that a resumed run sees what an unbroken one would."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 import tensorflow as tf
 
-from turn_models.features.front_end import spec_augment
+from turn_models.features.front_end import spec_augment_masks
 from turn_models.features.speech import Condition
 from turn_models.features.steps import Steps
 from turn_models.runtime.inputs import FIRST_UNKNOWN, FIRST_WORD, PADDING, UNKNOWN_BUCKETS
@@ -46,21 +46,33 @@ class Feed:
         return self._crops(usable, random) if self.carries_state else self._pauses(usable, random)
 
     def dataset(self, plan: list[np.ndarray], seed: int) -> tf.data.Dataset:
+        store = self.steps.store
+        masks = spec_augment_masks(store.spec.frames or 100, store.spec.width) if self.augment and store else None
+
         def batches() -> Iterator[Batch]:
             random = np.random.default_rng(seed)
             for rows in plan:
-                yield (
-                    _drop_words(self.steps.batch(rows), random) if self.carries_state else trim(self.steps.batch(rows))
-                )
+                batch = self.steps.batch(rows)
+                if masks is not None:
+                    batch["frames"] = _masked(batch["frames"], masks[random.integers(len(masks), size=rows.shape)])
+                yield _drop_words(batch, random) if self.carries_state else trim(batch)
 
-        dataset = from_batches(batches, self.signature())
-        if self.augment and self.steps.store:
-            tf.random.set_seed(seed)
-            dataset = dataset.map(_masked)
-        return dataset.prefetch(4)
+        options = tf.data.Options()
+        options.autotune.enabled = False
+        return (
+            tf.data.Dataset.from_generator(batches, output_signature=self._signature())
+            .prefetch(4)
+            .with_options(options)
+        )
 
-    def signature(self) -> dict[str, tf.TensorSpec]:
-        return signature_of(self.steps, self.carries_state)
+    def _signature(self) -> dict[str, tf.TensorSpec]:
+        lead, store = 2 if self.carries_state else 1, self.steps.store
+        ragged = {"tokens", "frame_mask", *(["frames"] if store and not store.spec.frames else [])}
+        signature = {}
+        for name, values in self.steps.batch(np.zeros([1] * lead, int)).items():
+            unknown = 2 if name in ragged else lead
+            signature[name] = tf.TensorSpec([None] * unknown + list(values.shape[unknown:]), tf.as_dtype(values.dtype))
+        return signature
 
     def _pauses(self, usable: np.ndarray, random: np.random.Generator) -> list[np.ndarray]:
         rows = random.permutation(np.flatnonzero(usable))
@@ -113,31 +125,9 @@ def trim(batch: Batch) -> Batch:
     return batch
 
 
-def signature_of(steps: Steps, carries_state: bool) -> dict[str, tf.TensorSpec]:
-    lead = 2 if carries_state else 1
-    signature = {}
-    for name, values in steps.batch(np.zeros([1] * lead, int)).items():
-        shape = [None] * lead + list(values.shape[lead:])
-        if not carries_state and (name in ("tokens", "frame_mask") or (name == "frames" and _whole(steps))):
-            shape[1] = None
-        signature[name] = tf.TensorSpec(shape, tf.as_dtype(values.dtype))
-    return signature
-
-
-def from_batches(batches: Callable[[], Iterator[Batch]], signature: dict[str, tf.TensorSpec]) -> tf.data.Dataset:
-    options = tf.data.Options()
-    options.autotune.enabled = False
-    return tf.data.Dataset.from_generator(batches, output_signature=signature).with_options(options)
-
-
-def _whole(steps: Steps) -> bool:
-    return bool(steps.store and not steps.store.spec.frames)
-
-
-def _masked(batch: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
-    frames = batch["frames"]
-    flat = tf.reshape(frames, [-1, tf.shape(frames)[-2], frames.shape[-1]])
-    return batch | {"frames": tf.ensure_shape(tf.reshape(spec_augment(flat), tf.shape(frames)), frames.shape)}
+def _masked(frames: np.ndarray, masks: np.ndarray) -> np.ndarray:
+    kept = masks.take(np.arange(frames.shape[-2]), axis=-2, mode="wrap")
+    return np.where(kept, frames, frames.mean((-2, -1), keepdims=True))
 
 
 def _drop_words(batch: Batch, random: np.random.Generator) -> Batch:

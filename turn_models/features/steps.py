@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from turn_models.corpus.dialogue import LabelledDialogue, Pause, Segment
+from turn_models.corpus.dialogue import LabelledDialogue, Pause
 from turn_models.corpus.intentions import INTENTIONS
 from turn_models.features import cache
 from turn_models.features.frames import FrameSpec, FrameStore, track_of
@@ -22,6 +22,7 @@ from turn_models.runtime.timing import Context
 
 UNKNOWN = -1  # a target that is left out of its loss
 MOST_ACTS = 24
+_MANY_IPUS = 4000
 CONDITIONS = tuple(Condition)  # the target `condition` is an index into these
 
 
@@ -89,13 +90,18 @@ class Encoder:
         acts: Sequence[str] = (),
         with_frames: bool = True,
     ) -> Steps:
-        """A model with no state gets rows for its pauses alone."""
+        """A model with no state gets rows for its pauses alone.
+
+        In a large corpus, each dialogue is given under the first condition and, in turn, one of the others.
+        """
+        first, *others = conditions
+        turns = len(others) if others and sum(len(dialogue.ipus) for dialogue in dialogues) > _MANY_IPUS else 1
         blocks: dict[str, list[np.ndarray]] = defaultdict(list)
         pauses: list[Pause | None] = []
         for number, dialogue in enumerate(progress(dialogues, "Preparing")):
             columns: dict[str, list[Any]] = defaultdict(list)
-            closing = _closing_segments(dialogue) if self.carries_state else set()
-            for condition, speaker in product(conditions, dialogue.recording.speakers):
+            closing = _sentence_ends(dialogue) if self.carries_state and others else set()
+            for condition, speaker in product([first, *others[number % turns :: turns]], dialogue.recording.speakers):
                 for pause, row in self._rows(dialogue, speaker, condition, len(pauses), acts, closing):
                     pauses.append(pause)
                     columns["dialogue"].append(number)
@@ -118,7 +124,7 @@ class Encoder:
         condition: Condition,
         number: int,
         acts: Sequence[str],
-        closing: set[Segment],
+        closing: set[tuple[str, float]],
     ) -> Iterator[tuple[Pause | None, dict[str, Any]]]:
         """One speaker's rows, the first of which has this number in the table."""
         spec, context, previous = self.inputs, Context(), -1
@@ -164,19 +170,20 @@ def _targets(pause: Pause | None) -> dict[str, float]:
     }
 
 
-def _closing_segments(dialogue: LabelledDialogue) -> set[Segment]:
-    """The last segment of each annotated sentence unit. A recognizer's words cannot be matched to them."""
+def _sentence_ends(dialogue: LabelledDialogue) -> set[tuple[str, float]]:
+    """Who ends each annotated sentence unit, and when. A recognizer's words cannot be matched to them."""
     if dialogue.recording.hypotheses:
         return set()
-    return set({(row.speaker, row.utterance): row for row in dialogue.recording.segments if row.utterance}.values())
+    rows = (row for row in dialogue.recording.segments if row.utterance)
+    return set({(row.speaker, row.utterance): (row.speaker, row.end_s) for row in rows}.values())
 
 
-def _completions(heard: Heard, spec: InputSpec, closing: set[Segment]) -> list[int]:
+def _completions(heard: Heard, spec: InputSpec, closing: set[tuple[str, float]]) -> list[int]:
     """For each token, newest first, whether a sentence unit ends with it."""
     flags: list[int] = []
     if closing and heard.speech.by_user:
         rows = heard.ipu.segments
         offsets = accumulate(len(row.text) - row.text.count(" ") for row in rows)
-        ends = {offset for offset, row in zip(offsets, rows, strict=True) if row in closing}
+        ends = {offset for offset, row in zip(offsets, rows, strict=True) if (row.speaker, row.end_s) in closing}
         flags = [offset in ends for offset in accumulate(map(len, spec.tokens(heard.speech)))]
     return (flags[::-1] + [UNKNOWN] * spec.max_tokens)[: spec.max_tokens]

@@ -1,7 +1,7 @@
 """Timing features: what a robot can tell from its VAD's boundaries and from its own speech."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 
@@ -37,8 +37,7 @@ def _scaled(seconds: float) -> float:
     return math.copysign(math.log1p(min(abs(seconds), 60.0) * 4) / 2, seconds)
 
 
-@dataclass(frozen=True, slots=True)
-class Context:
+class Context(NamedTuple):
     """The dialogue so far, in constant memory."""
 
     user_end_s: float = -math.inf
@@ -59,8 +58,7 @@ class Context:
     def after(self, speech: Speech) -> "Context":
         if not speech.by_user:
             turn_over = speech.duration_s > _BRIEF_S
-            return replace(
-                self,
+            return self._replace(
                 robot_end_s=speech.end_s,
                 robot_duration_s=speech.duration_s,
                 robot_spoke_last=True,
@@ -71,8 +69,7 @@ class Context:
         held = self.turn_ipus > 0 and gap_s < _LONG_GAP_S
         hold_weight = (1 - _MEMORY) * 2 if held and not self.robot_spoke_last else 0.0
         hold = _scaled(gap_s)
-        return replace(
-            self,
+        return self._replace(
             user_end_s=speech.end_s,
             user_duration_s=speech.duration_s,
             robot_spoke_last=False,

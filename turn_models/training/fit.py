@@ -142,7 +142,7 @@ class Trainer:
             self._optimizer.apply(list(map(tf.convert_to_tensor, gradients)), weights)
             return losses
 
-        return strategy.reduce("MEAN", strategy.run(step, [batch]), axis=None)
+        return {name: strategy.reduce("MEAN", loss, None) for name, loss in strategy.run(step, (batch,)).items()}
 
     def _validate(self, outputs: Batch, steps: Steps) -> dict[str, float]:
         rows = np.flatnonzero(steps.settled & np.array([bool(pause and pause.of_user) for pause in steps.pauses]))
