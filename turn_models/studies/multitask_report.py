@@ -20,7 +20,7 @@ from turn_models.studies.runs import is_upper_bound, words_note
 from turn_models.studies.wording import basis, intervals_note, p_value, shown
 from turn_models.training.settings import TrainSettings
 
-_EXACT = Unit(1, 6)
+_TIME, _P_END = Unit(1, 3), Unit(1, 9)
 _FIGURE_COLUMNS = [(name, PERCENT) for name in FIGURES]
 
 
@@ -51,6 +51,8 @@ def multitask_report(
         conclusion.append(f"{name} {finding} {other}: {shown(gain, PERCENT_GAIN)} points of AUC{tested}.")
     listed = ", ".join(f"{name} {shown(auc, PERCENT)}" for name, auc in aucs.items())
     conclusion.append(f"AUC, where chance is 50.0: {listed}.")
+    table3: list[list[Cell]] = [["Random", *_random(comparison, last, splits, flags.unit)]]
+    table3 += [[name, *row] for name, row in means.items()]
     table4, about_intentions = _by_intention(comparison, last)
 
     tables = [
@@ -58,7 +60,10 @@ def multitask_report(
             "table3",
             "Switch or hold, in percent (Aldeneh's Table 3)",
             [("Method", TEXT), *_FIGURE_COLUMNS],
-            [["Random", *_random(comparison, last, splits)], *([name, *row] for name, row in means.items())],
+            [
+                ["Random", *_random(comparison, last, splits, flags.unit)],
+                table3,
+            ],
             "Macro averages over switches and holds, then means over the folds. "
             "Random is what guessing by the training part's share of switches gives on average.",
         ),
@@ -105,10 +110,11 @@ def multitask_report(
     return StudyReport(title, conclusion + about_intentions, mark, notes, tables, plots, listings=listings)
 
 
-def _random(comparison: Comparison, scored: Scored, splits: Sequence[Split]) -> list[float]:
+def _random(comparison: Comparison, scored: Scored, splits: Sequence[Split], unit: str) -> list[float]:
     rows = []
     for fold, split in enumerate(splits):
-        guessed = np.mean([pause.is_end for dialogue in split.train for pause in dialogue.pauses if pause.intention])
+        trained = (pause for dialogue in split.train for pause in dialogue.pauses)
+        guessed = np.mean([pause.is_end for pause in trained if pause.intention or unit == "ipu"])
         figures = random_baseline(comparison.outcomes.is_end[scored.policy_of == fold].mean(), float(guessed))
         rows.append([getattr(figures, name) for name in FIGURES.values()])
     return np.mean(rows, 0).tolist()
@@ -131,7 +137,7 @@ def _by_intention(comparison: Comparison, scored: Scored) -> tuple[Table, list[s
     if recalls:
         columns.append(("Intention recalled", PERCENT))
         average = bootstrap.estimate(np.ma.masked_invalid(recalls).mean(0).filled(np.nan), 0, 1)
-        rows.append(["unweighted average", None, None, None, average])
+        rows.append(["unweighted average", "", "", "", average])
         sentences.append(
             f"{scored.name} names the intention with an unweighted average recall of {shown(average, PERCENT)}, "
             f"where chance among the {len(recalls)} that occur is {PERCENT.number(1 / len(recalls))}."
@@ -163,7 +169,8 @@ def _predictions(methods: Sequence[Scored]) -> Table:
         [
             *((name, TEXT) for name in ("dialogue", "speaker", "intention", "label")),
             ("fold", COUNT),
-            *((name, _EXACT) for name in ("start_s", "end_s", "gap_s", *(each.name for each in methods))),
+            *((name, _TIME) for name in ("start_s", "end_s", "gap_s")),
+            *((each.name, _P_END) for each in methods),
         ],
         [
             [

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from turn_models.corpus.dialogue import LabelledDialogue
 from turn_models.corpus.splits import Split
 from turn_models.evaluation.comparison import Comparison, Measured, OperatingPoint
 from turn_models.evaluation.plots import Line, curves_plot
@@ -17,6 +18,8 @@ from turn_models.studies.report import StudyReport
 from turn_models.studies.runs import is_upper_bound, words_note
 from turn_models.studies.wording import rate_columns, sooner
 from turn_models.training.settings import TrainSettings
+
+_FEW_CUT_INS = 10
 
 
 @dataclass(frozen=True)
@@ -89,10 +92,10 @@ def scenario_report(scenarios: Sequence[Scenario], flags: TrainSettings, notes: 
     tested = {each.name: _Tested(each, rates) for each in scenarios if each.combined[0].test}
     mark = stamp([pause for each in tested.values() for pause in each.pauses], is_upper_bound(flags))
 
-    choices = "; ".join(f"{each.name}: {_choice(each)}" for each in scenarios)
-    conclusion = [f"Deploy, as chosen on validation for {percent(target)} cut-ins. {choices}."]
+    choices = "; ".join(f"{_choice(each)} in {each.name}" for each in scenarios)
+    conclusion = [f"Deploy {choices}."]
     conclusion += [_evidence(each, tested.get(each.name), target) for each in scenarios]
-    notes = [*notes, *words_note(flags)]
+    notes = [f"Models are chosen by their validation latency at {percent(target)} cut-ins.", *notes, *words_note(flags)]
     notes += [f"{each.name} joins only the combined model: {each.obstacle}." for each in scenarios if each.obstacle]
     notes += [
         "Brackets are 95% intervals from a paired bootstrap over each scenario's test dialogues or groups of speakers.",
@@ -119,6 +122,10 @@ def scenario_report(scenarios: Sequence[Scenario], flags: TrainSettings, notes: 
     )
 
 
+def _holds(dialogues: Sequence[LabelledDialogue]) -> int:
+    return sum(pause.of_user and not pause.is_end for dialogue in dialogues for pause in dialogue.pauses)
+
+
 def _choice(scenario: Scenario) -> str:
     if scenario.deployed:
         return scenario.deployed.name
@@ -131,8 +138,10 @@ def _evidence(scenario: Scenario, tested: _Tested | None, target: float) -> str:
     if not chosen:
         opening = f"In {scenario.name}, no model beat the timer on validation, so keep {_choice(scenario)}."
     else:
-        why = "" if scenario.timer else " Its validation pauses are too few to choose by, so all scenarios' decided."
+        why = "" if scenario.timer else " Its own validation pauses are too few, so those of all scenarios decided."
         opening = f"In {scenario.name}, deploy {chosen.name} ({chosen.file.as_posix()}).{why}"
+    if scenario.timer and (holds := _holds(scenario.split.validation)) * target < _FEW_CUT_INS:
+        opening += f" That choice rests on only {holds} validation holds."
     if not tested:
         return f"{opening} It has no test pauses to check that on."
     best = tested.measured[(chosen or _best(scenario.finalists)).name]
@@ -184,14 +193,14 @@ def _choice_tables(scenarios: Sequence[Scenario], tested: dict[str, _Tested], ta
     deployment: list[list[Cell]] = []
     for each in scenarios:
         parts = vars(each.split).values()
-        holds = [sum(p.of_user and not p.is_end for dialogue in part for p in dialogue.pauses) for part in parts]
-        sizes.append([each.name, *map(len, parts), *holds[1:]])
+        sizes.append([each.name, *map(len, parts), _holds(each.split.validation), _holds(each.split.test)])
         if each.timer:
             validation.append([each.name, "Timer", each.timer[0]])
             validation += [[each.name, c.name, c.validation_latency_s] for c in (*each.individual, *each.combined)]
         point = tested[each.name].in_use() if each.name in tested else None
         file = each.deployed.file.as_posix() if each.deployed else ""
-        deployment.append([each.name, _choice(each), file, point and point.cut_in, point and point.mean_latency_s])
+        gave: list[Cell] = [point.cut_in, point.mean_latency_s] if point else [None, None]
+        deployment.append([each.name, _choice(each), file, *gave])
     counts = ("Training", "Validation", "Test", "Validation holds", "Test holds")
     return [
         Table("dialogues", "Dialogues in each part", [("Scenario", TEXT), *((name, COUNT) for name in counts)], sizes),

@@ -10,9 +10,9 @@ import numpy as np
 
 from turn_models.corpus.dialogue import LabelledDialogue
 from turn_models.corpus.splits import Split
-from turn_models.evaluation.scored import Scored, outcomes_of
+from turn_models.evaluation.comparison import Comparison
+from turn_models.evaluation.scored import Scored
 from turn_models.evaluation.scoring import score_run
-from turn_models.metrics.latency import policy_curve, timer_curve
 from turn_models.metrics.operating import timer_wait
 from turn_models.runtime.errors import InputError
 from turn_models.studies.material import Material
@@ -25,7 +25,7 @@ from turn_models.training.settings import TrainSettings
 _log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Model:
     """One of a run's models, scored on all of the run's held-out dialogues."""
 
@@ -101,23 +101,26 @@ def _judged(
     name: str, stem: str, split: Split, obstacle: str, own: list[_Model], combined: list[_Model], flags: TrainSettings
 ) -> Scenario:
     """All that a choice rests on is worked out here, from validation pauses alone."""
-    target = flags.target_cut_in
-    validation = _within(combined[0].validation, name)
-    outcomes = outcomes_of(validation.pauses) if validation else None
-    measurable = outcomes is not None and outcomes.is_end.any() and len(outcomes.holds_s) * target >= 1
+    target, min_wait_s = flags.target_cut_in, flags.decision_delay_ms / 1000
+    everywhere = combined[0].validation.pauses
+    pauses = [pause for pause in everywhere if pause.dialogue.recording.scenario == name]
+    ends = sum(pause.is_end for pause in pauses)
+    measurable = ends > 0 and (len(pauses) - ends) * target >= 1
+    comparison = Comparison(pauses or everywhere, [target], min_wait_s)
+    # With too few pauses of its own, a scenario takes the combined model that does best on all of them.
+    fallback = comparison if measurable else Comparison(everywhere, [target], min_wait_s)
 
     def candidate(model: _Model) -> Candidate:
-        # With too few pauses of its own, a scenario takes the model that does best on all of them.
-        scored = (_within(model.validation, name) if measurable else None) or model.validation
-        curve = policy_curve(scored.policies[0], scored.scores, outcomes_of(scored.pauses))
+        if measurable or model in own:
+            measured = comparison.measure(model.validation.on(pauses))
+        else:
+            measured = fallback.measure(model.validation)
         test = model.test and _within(replace(model.test, name=model.name), name)
-        return Candidate(model.name, model.file, float(curve.latencies_at([target])[0]), test)
+        return Candidate(model.name, model.file, float(measured.latency_s[target][0]), test)
 
     timer = None
-    if outcomes is not None and measurable:
-        min_wait_s = flags.decision_delay_ms / 1000
-        latency_s = float(timer_curve(outcomes, min_wait_s).latencies_at([target])[0])
-        timer = latency_s, timer_wait(outcomes, target, min_wait_s)
+    if measurable:
+        timer = float(comparison.timer.latency_s[target][0]), timer_wait(comparison.outcomes, target, min_wait_s)
     return Scenario(name, stem, split, obstacle, list(map(candidate, own)), list(map(candidate, combined)), timer)
 
 

@@ -76,7 +76,7 @@ class StudySettings(TrainSettings):
         return sorted((layers, units) for layers in depths for units in widths)
 
     def _parsed(self, listing: str, flag: str, kind: type) -> list[Any]:
-        values = []
+        values: list[Any] = []
         for text in getattr(self, listing):
             try:
                 values.append(_TRUTH[text.lower()] if kind is bool else kind(text))
