@@ -133,7 +133,8 @@ def _silences(events: Iterable[TurnEvent]) -> list[_Silence]:
         if event.event == "pause":
             silences.append(_Silence(event.boundary_s, math.inf))
         if event.wait_s is not None:
-            silences[-1].deadline_s = event.boundary_s + event.wait_s
+            if event.time_s <= silences[-1].deadline_s:  # else it had only been held back, as the partner spoke
+                silences[-1].deadline_s = event.boundary_s + event.wait_s
             silences[-1].fired = event.event == "turn_end"
         elif silences and event.event != "overlap":
             silences[-1].broken_s = min(silences[-1].broken_s, event.time_s)

@@ -89,7 +89,7 @@ class Conversation:
         self._ipu.end_s = end_s
 
     def forecast(self, window: np.ndarray, time_s: float) -> np.ndarray:
-        """The logits of the latest IPU's pause. It is the same array for as long as nothing new is known."""
+        """The logits of the latest IPU's pause. The model runs only if something new is known."""
         if self._scored and time_s > self._ipu.end_s + LATEST_WORD_S and self._scored[0][-1].end_s == self._ipu.end_s:
             return self._scored[1]
         *before, ipu = known = [self._speech(each, time_s) for each in self._open[0 if self._state.size else -1 :]]

@@ -26,6 +26,7 @@ _MOST_CHARACTERS = 100_000  # of a hypothesis; only its end is read
 # A silence that has lasted this long is prepared for, a little in each frame, so that its pause costs nothing.
 _CUT_WINDOW_S, _SCORE_S = PAUSE_S - 2 * FRAME_S, PAUSE_S - FRAME_S
 _WORDLESS_IPUS = 3  # after this many with no text, the recognizer is taken to be absent
+_IPUS_TO_WARN = 10
 _log = logging.getLogger(__name__)
 
 
@@ -35,7 +36,7 @@ class _Pause:
     window: np.ndarray
     forecast: np.ndarray | None = None  # None until the pause is confirmed
     wait_s: float = math.inf
-    closed: bool = False  # to new words: the turn has ended, or a backchannel has come since
+    closed: bool = False  # to new words: the turn has ended, or other speech has been heard since
 
 
 class TurnDetector:
@@ -180,7 +181,8 @@ class TurnDetector:
         if self._vad:
             self._segment(self._vad(frame), now_s)
         if covered:
-            self._robot.hear(segmenter.speaking, float(frame.dot(frame)), now_s, segmenter.in_ipu and self._by_user)
+            user_speaks = segmenter.in_ipu and self._by_user and self._in_turn
+            self._robot.hear(segmenter.speaking, float(frame.dot(frame)), now_s, user_speaks)
             if self._robot.has_turn(now_s):
                 self._in_turn = False
         elif segmenter.speaking and not (self._by_user and self._in_turn):
@@ -208,6 +210,8 @@ class TurnDetector:
             self._by_user = False
             if self._robot.covers(self.time_s):
                 self._tell("overlap", boundary.time_s)
+                if self._pause:
+                    self._pause.closed = True
             else:
                 self._user_speaks()
         elif boundary.kind == "resume" and self._by_user:
@@ -218,8 +222,6 @@ class TurnDetector:
             # A backchannel ends no turn, but the model was trained to know of it.
             self._conversation.user_started(self._segmenter.start_s)
             self._conversation.user_stopped(boundary.time_s)
-            if self._pause:
-                self._pause.closed = True
 
     def _user_speaks(self) -> None:
         """The speech that is being heard cannot be the robot's."""
@@ -243,7 +245,7 @@ class TurnDetector:
 
     def _judge(self, pause: _Pause, kind: Kind) -> None:
         forecast = self._conversation.forecast(pause.window, self.time_s)
-        if forecast is not pause.forecast:
+        if pause.forecast is None or (forecast != pause.forecast).any():
             pause.forecast, pause.wait_s = forecast, self._wait_s(forecast, pause.end_s)
             self._tell(kind, pause.end_s, pause)
 
@@ -253,7 +255,7 @@ class TurnDetector:
             # The papers' models never learned to do without words, so the timer of the same run stands in.
             timer_s = self.info.timer_wait_s or policy.max_wait_s
             forecast = np.array([policy.level - np.interp(timer_s, TIMES_S, policy.drift)])
-        if self.reads_text and self._wordless_ipus >= 2 * _WORDLESS_IPUS and not self._warned_of_text:
+        if self.reads_text and self._wordless_ipus >= _IPUS_TO_WARN:
             self.warn_of_no_text()
         return max(float(policy.crossing(forecast, self.time_s - end_s, self._level)), self.time_s - end_s)
 

@@ -14,7 +14,7 @@ def play(detector: TurnDetector, chunks: Iterable[np.ndarray], lines: deque[Time
     """`lines` are in order of time, and another thread may add to them. One that comes late acts at once."""
     rate = detector.sample_rate
     for chunk in chunks:
-        while lines and (ahead := round((lines[0].time_s - detector.time_s) * rate)) <= len(chunk):
+        while lines and (ahead := round(lines[0].time_s * rate) - round(detector.time_s * rate)) <= len(chunk):
             if ahead > 0:
                 yield from detector.push_audio(chunk[:ahead])
                 chunk = chunk[ahead:]

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -98,8 +98,10 @@ class Tuning:
     timer_wait_s: float  # the baseline, tuned on the same pauses
 
     @classmethod
-    def fit(cls, held_out: Predictions, mean_hold_s: float, settings: TrainSettings) -> "Tuning":
-        calibrator, outcomes, target = Calibrator.fit(held_out), held_out.outcomes, settings.target_cut_in
+    def fit(cls, held_out: Predictions, gaps_s: np.ndarray, mean_hold_s: float, settings: TrainSettings) -> "Tuning":
+        """The waits are chosen to suit `gaps_s`, the pauses' lengths as the live detector would find them."""
+        calibrator, target = Calibrator.fit(held_out), settings.target_cut_in
+        outcomes = replace(held_out.outcomes, gap_s=gaps_s)
         min_wait_s = settings.decision_delay_ms / 1000
         cautious_s = timer_wait(outcomes, min(target, _CAUTIOUS_CUT_IN), min_wait_s)
         max_wait_s = float(np.clip(2 * cautious_s, _LEAST_MAX_WAIT_S, TIMES_S[-1]))

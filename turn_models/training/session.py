@@ -21,6 +21,7 @@ from turn_models.training.board import Board
 from turn_models.training.calibration import Predictions, Tuning
 from turn_models.training.cluster import cluster
 from turn_models.training.data import describe, fingerprint
+from turn_models.training.heard_holds import heard_gaps_s
 from turn_models.training.learners import Learner, learner_of
 from turn_models.training.plan import blueprint_of
 from turn_models.training.run import Head, Run, encoder_of
@@ -91,10 +92,12 @@ def train_split(settings: TrainSettings, split: Split, source: Run | None, ident
 
     fitted = [*split.train, *split.validation]
     holds_s = [pause.gap_s for each in fitted for pause in each.pauses if pause.of_user and not pause.is_end]
+    pooled = Predictions.concatenate(held_out[settings.model])
+    gaps_s = pooled.outcomes.gap_s if why_not_exportable(settings) else heard_gaps_s(pooled.pauses)
     heads = []
     for name, model in models.items():
         pooled = Predictions.concatenate(held_out[name])
-        tuning = Tuning.fit(pooled, float(np.mean(holds_s)), settings)
+        tuning = Tuning.fit(pooled, gaps_s, float(np.mean(holds_s)), settings)
         heads.append(Head(name, name if heads else "model", model, tuning))
         board.curve(name, policy_curve(tuning.policy, tuning.scores(pooled), pooled.outcomes))
     board.curve("timer", timer_curve(pooled.outcomes, tuning.policy.min_wait_s))
