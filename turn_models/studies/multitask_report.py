@@ -60,10 +60,7 @@ def multitask_report(
             "table3",
             "Switch or hold, in percent (Aldeneh's Table 3)",
             [("Method", TEXT), *_FIGURE_COLUMNS],
-            [
-                ["Random", *_random(comparison, last, splits, flags.unit)],
-                table3,
-            ],
+            table3,
             "Macro averages over switches and holds, then means over the folds. "
             "Random is what guessing by the training part's share of switches gives on average.",
         ),
