@@ -45,7 +45,7 @@ def test_a_silent_recording_is_named(command, audio, tmp_path):
 @pytest.mark.skipif(find_spec("transformers") is not None, reason="Whisper is installed")
 def test_whisper_says_how_to_install_it(command, audio, tmp_path):
     result = command("label", audio, "--whisper=openai/whisper-tiny", f"--out_dir={tmp_path}", status=2)
-    assert "[whisper]" in result.stderr
+    assert "[pretrained]" in result.stderr
 
 
 @pytest.mark.skipif(find_spec("transformers") is None, reason="needs the whisper extra")

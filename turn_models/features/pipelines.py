@@ -14,7 +14,8 @@ from turn_models.runtime.inputs import FIRST_UNKNOWN, FIRST_WORD, PADDING, UNKNO
 Batch = dict[str, np.ndarray]
 
 CROP_STEPS = 48  # a couple of minutes of dialogue
-_FEWEST_BATCHES = 12  # an epoch of a small corpus goes over it several times
+_FEWEST_BATCHES = 8  # an epoch of a small corpus goes over it several times
+_FEWEST_LANES = 4
 _BUCKET_BATCHES = 32
 _WORD_DROPOUT = 0.1
 _SHARES = {
@@ -94,8 +95,9 @@ class Feed:
         }
         tapes = {each: rows for each, rows in tapes.items() if len(rows)}
         shares = np.array([_SHARES[each] for each in tapes])
-        lanes = max(1, self.batch_size // CROP_STEPS)
-        count = max(_FEWEST_BATCHES, len(tapes[Condition.NORMAL]) // (lanes * CROP_STEPS))
+        stretches = len(tapes[Condition.NORMAL]) // CROP_STEPS
+        lanes = max(1, min(self.batch_size // CROP_STEPS, max(_FEWEST_LANES, stretches // _FEWEST_BATCHES)))
+        count = max(_FEWEST_BATCHES, stretches // lanes)
         listed = list(tapes.values())
         crops = [
             listed[number].take(random.integers(len(listed[number])) + np.arange(CROP_STEPS), mode="wrap")

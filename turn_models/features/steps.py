@@ -13,6 +13,7 @@ from turn_models.corpus.intentions import INTENTIONS
 from turn_models.features import cache
 from turn_models.features.frames import FrameSpec, FrameStore, track_of
 from turn_models.features.speech import Condition, Heard, as_heard
+from turn_models.features.teacher import Lessons
 from turn_models.features.turn_history import turn_history
 from turn_models.progress import progress
 from turn_models.runtime.errors import InputError
@@ -38,6 +39,7 @@ class Steps:
     previous: np.ndarray  # the row whose state this one starts from, or -1
     settled: np.ndarray  # whether the row is the last word on its speech, so that its state is carried on
     store: FrameStore | None
+    lessons: Lessons | None = None
 
     def __len__(self) -> int:
         return len(self.pauses)
@@ -50,6 +52,8 @@ class Steps:
     def batch(self, rows: np.ndarray) -> dict[str, np.ndarray]:
         """Inputs and targets, for rows in any shape."""
         batch = {name: values[rows] for name, values in (self.inputs | self.targets).items()}
+        if self.lessons:
+            batch["taught"] = self.lessons.vectors[batch["lesson"]].astype(np.float32)
         if self.store:
             frames, lengths = self.store.read([self.pauses[row] for row in rows.flat])
             batch["frames"] = frames.reshape(*rows.shape, *frames.shape[1:])
@@ -88,6 +92,7 @@ class Encoder:
         dialogues: Sequence[LabelledDialogue],
         conditions: Sequence[Condition] = (Condition.NORMAL,),
         acts: Sequence[str] = (),
+        lessons: Lessons | None = None,
         with_frames: bool = True,
     ) -> Steps:
         """A model with no state gets rows for its pauses alone.
@@ -102,7 +107,7 @@ class Encoder:
             columns: dict[str, list[Any]] = defaultdict(list)
             closing = _sentence_ends(dialogue) if self.carries_state and others else set()
             for condition, speaker in product([first, *others[number % turns :: turns]], dialogue.recording.speakers):
-                for pause, row in self._rows(dialogue, speaker, condition, len(pauses), acts, closing):
+                for pause, row in self._rows(dialogue, speaker, condition, len(pauses), acts, closing, lessons):
                     pauses.append(pause)
                     columns["dialogue"].append(number)
                     for name, value in row.items():
@@ -115,7 +120,7 @@ class Encoder:
         order = {name: table.pop(name) for name in ("dialogue", "from_s", "previous", "settled")}
         inputs = {name: table.pop(name) for name in self.inputs.names if name in table}
         store = FrameStore(dialogues, self.frames, cache.default_folder()) if self.frames and with_frames else None
-        return Steps(inputs, table, pauses, store=store, **order)
+        return Steps(inputs, table, pauses, store=store, lessons=lessons, **order)
 
     def _rows(
         self,
@@ -125,6 +130,7 @@ class Encoder:
         number: int,
         acts: Sequence[str],
         closing: set[tuple[str, float]],
+        lessons: Lessons | None,
     ) -> Iterator[tuple[Pause | None, dict[str, Any]]]:
         """One speaker's rows, the first of which has this number in the table."""
         spec, context, previous = self.inputs, Context(), -1
@@ -142,6 +148,10 @@ class Encoder:
                 shared["act"] = acts.index(act) if act in acts else UNKNOWN
                 shared["condition"] = CONDITIONS.index(condition)
                 shared["completes"] = _completions(heard, spec, closing)
+            if lessons:
+                count = len(spec.tokens(heard.speech)) * heard.speech.by_user
+                first = lessons.first.get((dialogue, speaker, heard.speech.start_s), 0)
+                shared["lesson"] = _newest_first(range(first, first + count), spec)
             for from_s, speech in views:
                 yield (
                     pause,
@@ -159,6 +169,7 @@ _TYPES = {
     "act": np.int8,
     "condition": np.int8,
     "completes": np.int8,
+    "lesson": np.int32,
 }
 
 
@@ -186,4 +197,8 @@ def _completions(heard: Heard, spec: InputSpec, closing: set[tuple[str, float]])
         offsets = accumulate(len(row.text) - row.text.count(" ") for row in rows)
         ends = {offset for offset, row in zip(offsets, rows, strict=True) if (row.speaker, row.end_s) in closing}
         flags = [offset in ends for offset in accumulate(map(len, spec.tokens(heard.speech)))]
-    return (flags[::-1] + [UNKNOWN] * spec.max_tokens)[: spec.max_tokens]
+    return _newest_first(flags, spec)
+
+
+def _newest_first(of_tokens: Sequence[int], spec: InputSpec) -> list[int]:
+    return [*of_tokens[::-1], *[UNKNOWN] * spec.max_tokens][: spec.max_tokens]

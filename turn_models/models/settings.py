@@ -38,6 +38,9 @@ class ModelSettings(Settings):
     max_words: int = option(4000, "The most words in the vocabulary.", low=1, high=200_000)
     text_corpus: Path | None = option(None, "More text for Word2Vec: UTF-8, a sentence a line, also as .gz or .xz.")
     word_vectors: Path | None = option(None, "Vectors in the word2vec text or .bin format, in place of training them.")
+    teacher: str | None = option(
+        None, "A causal language model that `streaming` learns from, such as distilbert/distilgpt2 for English."
+    )
     recognizer_lag_ms: int = option(
         200, "How long after a word is spoken your recognizer gives it. 0 is an upper bound.", low=0, high=1500
     )

@@ -8,6 +8,7 @@ import keras
 import numpy as np
 from keras import layers, ops
 
+from turn_models.features import teacher
 from turn_models.features.steps import MOST_ACTS
 from turn_models.models.branches import decisions, named
 from turn_models.models.family import Blueprint, Family, Network
@@ -15,7 +16,7 @@ from turn_models.models.hold_length import KNOTS_S
 from turn_models.runtime.inputs import FIRST_WORD, TIMING_WIDTH
 
 _EMBEDDING = 32
-_PHRASE_UNITS = 96
+_PHRASE_UNITS = 64
 _SOUND_UNITS = 16
 _STACKED_FRAMES = 4
 
@@ -30,8 +31,10 @@ def build(blueprint: Blueprint) -> Network:
     if "tokens" in blueprint.inputs.names:
         inputs["tokens"] = keras.Input((None, blueprint.inputs.max_tokens), dtype="int32", name="tokens")
         phrases = _phrases(inputs["tokens"], blueprint)
-        side_tasks["completes"] = layers.Dense(1, name="completes")(phrases)
-        heard.append(layers.Dropout(settings.dropout)(_joined([phrases[:, :, 0], ops.max(phrases, axis=2)])))
+        side_tasks["completes"] = ops.flip(layers.Dense(1, name="completes")(phrases), 2)
+        if settings.teacher:
+            side_tasks["taught"] = ops.flip(layers.Dense(teacher.DIMENSIONS, name="taught")(phrases), 2)
+        heard.append(layers.Dropout(settings.dropout)(phrases[:, :, -1]))
 
     speech = layers.Dense(settings.units, "relu", name="speech")(_joined(heard))
     state = layers.GRU(settings.units, return_sequences=True, name="dialogue")(speech, initial_state=inputs["state"])
@@ -53,17 +56,27 @@ def build(blueprint: Blueprint) -> Network:
     return Network(trained, {"streaming": keras.Model(inputs, outputs | {"state": state})})
 
 
+@keras.saving.register_keras_serializable("turn_models")
+class Regroup(keras.Layer):
+    """[batch * steps, ...] -> [batch, steps, ...], with the sizes of a second tensor."""
+
+    def call(self, flat: keras.KerasTensor, like: keras.KerasTensor) -> keras.KerasTensor:
+        return ops.reshape(flat, (*ops.shape(like)[:2], *flat.shape[1:]))
+
+    def compute_output_spec(self, flat: keras.KerasTensor, like: keras.KerasTensor) -> keras.KerasTensor:
+        return keras.KerasTensor((*like.shape[:2], *flat.shape[1:]), flat.dtype)
+
+
 def _phrases(tokens: keras.KerasTensor, blueprint: Blueprint) -> keras.KerasTensor:
-    """[batch, steps, tokens - 2, units] Each word with the two before it."""
+    """[batch, steps, tokens, units] Each word with those before it in its stretch of speech, oldest first."""
     embedding = layers.Embedding(FIRST_WORD + len(blueprint.inputs.vocabulary), _EMBEDDING, name="words")
-    words = layers.Dropout(blueprint.settings.dropout)(embedding(tokens))
+    words = layers.Dropout(blueprint.settings.dropout)(embedding(ops.reshape(tokens, (-1, tokens.shape[2]))))
     if blueprint.vectors is not None:
         [start] = embedding.get_weights()
         reduced = blueprint.vectors @ np.linalg.svd(blueprint.vectors, full_matrices=False)[2][:_EMBEDDING].T
         start[:, : reduced.shape[1]] = 0.2 * reduced / reduced.std()
         embedding.set_weights([start])
-    triples = _joined([words[:, :, :-2], words[:, :, 1:-1], words[:, :, 2:]])
-    return layers.Dense(_PHRASE_UNITS, "relu", name="phrases")(triples)
+    return Regroup()(layers.GRU(_PHRASE_UNITS, return_sequences=True, go_backwards=True, name="phrases")(words), tokens)
 
 
 def _sound(frames: keras.KerasTensor) -> keras.KerasTensor:
@@ -89,14 +102,14 @@ FAMILY = Family(
         "window_ms": 640,
         "sample_rate": 8000,
         "optimizer": "adamw",
-        "learning_rate": 0.003,
+        "learning_rate": 0.005,
         "batch_size": 768,
         "averaging": 0.98,
         "keep": "loss",
-        "patience": 3,
+        "patience": 4,
     },
     more_inputs=("timing",),
-    max_tokens=10,
+    max_tokens=12,
     learns_words=True,
     carries_state=True,
 )

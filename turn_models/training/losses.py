@@ -13,6 +13,7 @@ from turn_models.training.settings import TrainSettings
 
 Tensors = dict[str, tf.Tensor]
 _SIDE_TASK_WEIGHT = 0.5
+_TEACHER_WEIGHT = 4.0
 
 
 @dataclass(frozen=True)
@@ -39,8 +40,9 @@ class Losses:
             "intention": lambda logits: _categorical(logits, batch["intention"], self.intention_weights),
             "hazard": lambda logits: tf.where(batch["is_end"] == 0, hold_loss(logits, batch["gap_s"]), 0.0),
             "act": lambda logits: _categorical(logits, batch["act"], np.full(logits.shape[-1], _SIDE_TASK_WEIGHT)),
-            "completes": lambda logits: _binary(
-                logits, batch["completes"][..., : logits.shape[-2]], np.full(2, _SIDE_TASK_WEIGHT)
+            "completes": lambda logits: _binary(logits, batch["completes"], np.full(2, _SIDE_TASK_WEIGHT)),
+            "taught": lambda vectors: tf.where(
+                batch["lesson"] >= 0, _TEACHER_WEIGHT * tf.reduce_mean((vectors - batch["taught"]) ** 2, -1), 0.0
             ),
         }
         pauses = tf.maximum(tf.reduce_sum(tf.cast(batch["is_end"] >= 0, tf.float32)), 1.0)

@@ -116,6 +116,8 @@ def _check(settings: TrainSettings, dialogues: Sequence[LabelledDialogue]) -> No
             "These flags need intentions, and no act in the corpus maps to one. Add an `act` column, "
             "map your own acts with --intentions, or choose a model that needs none."
         )
+    if settings.teacher and not (family.learns_words and settings.inputs in ("text", "both")):
+        raise InputError("--teacher serves --model=streaming on a corpus with words. Leave it out.")
     step_ms = 40 if family.carries_state else 10
     if settings.window_ms is not None and (
         settings.window_ms % step_ms or (family.carries_state and not settings.window_ms)

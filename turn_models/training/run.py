@@ -96,6 +96,7 @@ class Run:
     @classmethod
     def load(cls, folder: Path) -> "Run":
         record, settings = run_folder.read_record(folder), run_folder.read_settings(folder)
+        family_of(settings.model)  # which registers its own layers with Keras
         try:
             heads = [_head(folder, settings.model, "model", record)]
             heads += [_head(folder, name, Path(name).name, fields) for name, fields in record["branches"].items()]

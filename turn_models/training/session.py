@@ -13,6 +13,7 @@ from turn_models.corpus.splits import Split, partition
 from turn_models.features import cache
 from turn_models.features.pipelines import Feed
 from turn_models.features.steps import Encoder, Steps, common_acts
+from turn_models.features.teacher import Lessons, language_model
 from turn_models.metrics.latency import policy_curve, timer_curve
 from turn_models.runtime.errors import InputError
 from turn_models.training import check_pauses
@@ -71,7 +72,8 @@ def train_split(settings: TrainSettings, split: Split, source: Run | None, ident
 
     blueprint = blueprint_of(settings, split.train, source)
     encoder = encoder_of(settings, blueprint.inputs, blueprint.frames)
-    train = encoder.steps(split.train, encoder.conditions, common_acts(split.train))
+    lessons = Lessons(split.train, encoder.inputs, language_model(settings.teacher)) if settings.teacher else None
+    train = encoder.steps(split.train, encoder.conditions, common_acts(split.train), lessons)
     validation = encoder.steps(split.validation)
     if len({pause.is_end for pause in validation.pauses if pause and pause.of_user}) < 2:
         raise InputError("The validation pauses that this model can read are all of one class. Add dialogues.")

@@ -38,7 +38,7 @@ class TrainSettings(ModelSettings, CorpusSettings):
     )
     batch_size: int | None = option(None, "Pauses in a batch. 64, and 768 steps for `streaming`.", low=1, high=65536)
     optimizer: str | None = option(None, "The optimizer.", choices=("adam", "adamw", "rmsprop"))
-    learning_rate: float | None = option(None, "0.001, and 0.003 for `streaming`.", low=1e-7, high=1)
+    learning_rate: float | None = option(None, "0.001, and 0.005 for `streaming`.", low=1e-7, high=1)
     halve_rate: bool | None = option(None, "Halve the rate after an epoch that is no better than the one before.")
     averaging: float | None = option(
         None, "The decay of a moving average of the weights; 0 for none.", low=0, high=0.9999
