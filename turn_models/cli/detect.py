@@ -60,9 +60,10 @@ def detect(settings: DetectSettings) -> Iterator[TurnEvent]:
     if settings.audio == "-" == str(settings.events):
         raise InputError("The audio and --events cannot both be standard input. Use `mkfifo` for one of them.")
     model = StepModel(settings.model)
-    source = _open(settings)
-    live = source.duration_s is None
+    live = settings.audio in ("-", "mic")
+    # First, since a program that opens a named pipe sends no audio until the pipe has a reader.
     lines = read_lines(settings.events, settings.user, live) if settings.events else deque()
+    source = _open(settings)
     detector = TurnDetector(model, source.sample_rate, cut_in=settings.cut_in, expect_text=bool(settings.events))
     if model.info.synthetic:
         _log.warning("This model was trained on synthetic speech. Train on real dialogues before relying on it.")

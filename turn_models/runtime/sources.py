@@ -22,7 +22,6 @@ class Source:
     name: str
     sample_rate: int
     chunks: Iterator[np.ndarray]  # of the user's channel
-    duration_s: float | None = None  # None if live
 
 
 def from_file(path: Path, channel: int | None) -> Source:
@@ -51,7 +50,7 @@ def from_file(path: Path, channel: int | None) -> Source:
         except soundfile.LibsndfileError as error:
             raise unreadable(error) from None
 
-    return Source(str(path), file.samplerate, chunks(), file.frames / file.samplerate)
+    return Source(str(path), file.samplerate, chunks())
 
 
 def from_pipe(pipe: io.BufferedReader, sample_rate: int | None, channels: int, channel: int | None) -> Source:
