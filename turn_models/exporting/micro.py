@@ -19,7 +19,7 @@ from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from turn_models.exporting import flatbuffer, integer, stacks
 from turn_models.exporting.convert import back_end, front_end, to_tflite
 from turn_models.exporting.folders import render
-from turn_models.exporting.verify import Quality, Stored
+from turn_models.exporting.verify import Quality, Stored, thinned
 from turn_models.features.front_end import BANDS, FRAMES_PER_S, log_mel, samples_for
 from turn_models.progress import progress
 from turn_models.runtime.errors import InputError
@@ -61,11 +61,11 @@ def convert(run: Run, stored: Stored) -> MicroModel:
     width = stacks.state_width(head.model)
     exact = _network(head, width)
     front, back = front_end(samples_for(1, rate), rate), back_end({"end": 1}, head.tuning.calibrator)
-    in_micro = importlib.util.find_spec("tflite_micro") is not None
+    in_micro = _has_micro()
     for form, float_operators in integer.FORMS.items():
         _log.info("Converting for TFLite Micro (%s).", form)
         # Many vendors' copies of Micro predate a scale for each channel of a matrix, which also costs flash and arena.
-        examples = _examples(exact, stored["samples"], rate, width)
+        examples = _examples(exact, thinned(stored)["samples"], rate, width)
         network = integer.quantize(exact, examples, [*float_operators, *_PACKING], per_channel=False)
         content = flatbuffer.pack(flatbuffer.join(front, network, back), None)
         arena_bytes = _measure_arena(content) if in_micro else estimate_arena(content)
@@ -156,6 +156,10 @@ def _in_litert(content: bytes, outputs: Sequence[str] = ("next_state", "p_end"))
         return [result[name] for name in outputs]
 
     return step
+
+
+def _has_micro() -> bool:
+    return importlib.util.find_spec("tflite_micro") is not None
 
 
 def _in_micro(content: bytes, arena_bytes: int) -> Step:

@@ -1,5 +1,6 @@
 """Runs an exported file on a run's stored pauses, and compares it with Keras."""
 
+import math
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from turn_models.runtime.quiet import native_silence
 
 MOST_ERROR = 0.02  # in p_end, on average
 MOST_AUC_LOSS = 0.01
+_WINDOWS_FOR_RANGES = 150
 
 Stored = dict[str, np.ndarray]
 
@@ -64,11 +66,16 @@ def verify(content: bytes, stored: Stored) -> tuple[Quality, float]:
 def network_inputs(exact: bytes, stored: Stored) -> Iterator[Stored]:
     """What the network inside a float export is given, states included, for choosing integer ranges."""
     model = open_quietly(exact)
-    for inputs, _ in _run(model, stored):
+    for inputs, _ in _run(model, stored if model.initial_state.size else thinned(stored)):
         batch = {name: value[None] for name, value in inputs.items() if value.size}
         if "samples" in batch:
             batch["frames"] = log_mel(tf.constant(batch.pop("samples")), model.info.inputs.sample_rate).numpy()
         yield batch
+
+
+def thinned(stored: Stored) -> Stored:
+    """Enough windows for choosing integer ranges, as each has dozens of frames. The rest then check those ranges."""
+    return {name: values[:: math.ceil(len(values) / _WINDOWS_FOR_RANGES)] for name, values in stored.items()}
 
 
 def _run(model: StepModel, stored: Stored) -> Iterator[tuple[Stored, Step]]:

@@ -46,7 +46,7 @@ class TurnModelsAnalyzer(BaseTurnAnalyzer):
         super().__init__(sample_rate=sample_rate)
         self._params = TurnModelsParams(cut_in=cut_in)
         # Made now, so that a bad file or target fails before the pipeline runs, and no tokenizer loads inside it.
-        self.detector = TurnDetector(model, sample_rate or 16_000, cut_in=cut_in)
+        self.detector: TurnDetector = TurnDetector(model, sample_rate or 16_000, cut_in=cut_in)
         self.clear()
 
     @property
@@ -124,6 +124,11 @@ class TurnModelsStrategy(TurnAnalyzerUserTurnStopStrategy):
             self.analyzer.detector.robot_stopped()
             self._bot_speaks = False
         return await super().process_frame(frame)
+
+    async def report_user_turn_stopped(self, *args: Any, **options: Any) -> None:
+        # Where its VAD has missed a short word, Pipecat would end the turn on the transcript, and not ask the model.
+        if not self.analyzer.speech_triggered:
+            await super().report_user_turn_stopped(*args, **options)
 
     def bot_says(self, text: str) -> None:
         if self._bot_speaks:
