@@ -17,6 +17,7 @@ STUDIES = {
     "multitask_audio": ("aldeneh_table3", ("harper_valley",), "--layers=1 --units=32 --batch_size=8"),
     "scenarios_words": ("lala_table4", WORDS, f"--model=linguistic --ignore_audio {SMALL}"),
     "weighted_words": ("lala_figure6", ("switchboard_words",), f"--model=linguistic --folds=3 {SMALL}"),
+    "initializer_calls": ("lala_initializer", ("harper_valley",), "--folds=3 --epochs=15 --calibration_folds=0"),
     "balance_words": ("lala_balance", ("switchboard_words",), f"--model=linguistic --folds=3 {SMALL}"),
 }
 

@@ -129,3 +129,16 @@ def test_hypotheses_replace_the_transcript_however_they_are_spaced(study, corpus
     arms = ("transcripts", "mismatched", "hypotheses")
     assert len({tuple(p_ends(spaced, arm)) for arm in arms}) == 3
     assert [p_ends(spaced, arm) for arm in arms] == [p_ends(joined, arm) for arm in arms]
+
+
+def test_a_combined_model_is_set_for_each_scenario(study, data, tmp_path):
+    # Holds are much longer in Map Task, so one setting would cut in on it and keep Switchboard waiting.
+    calls = sorted((data / "switchboard_words").glob("*.csv"))[:15]
+    rows = [f"{path},chat" for path in calls if path.name != "manifest.csv"] + [f"{data / 'maptask'},directions"]
+    (tmp_path / "corpus.csv").write_text("\n".join(["annotation,scenario", *rows]))
+    flags = [f"--corpus={tmp_path / 'corpus.csv'}", "--min_scenario_dialogues=100", "--epochs=1", "--batch_size=256"]
+    found = study("lala_table4", tmp_path / "study", *flags)
+    assert "only the linguistic model is studied" in found.printed
+    chat, directions = found.table("deployment")
+    assert directions["cut_in"] <= 0.1 < 0.15 < chat["cut_in"]
+    assert chat["Cut-ins"]["value"] == pytest.approx(0.1, abs=0.06)

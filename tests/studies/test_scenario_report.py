@@ -17,6 +17,6 @@ from turn_models.studies.scenario_report import Candidate, Scenario
     ],
 )
 def test_what_is_deployed(own_s, combined_s, timer_s, deployed):
-    own, combined = Candidate("own", Path(), own_s, None), Candidate("combined", Path(), combined_s, None)
+    own, combined = Candidate("own", Path(), own_s, None, 0.1), Candidate("combined", Path(), combined_s, None, 0.1)
     chosen = Scenario("guide", "1", Split([], [], []), "", [own], [combined], timer_s and (timer_s, 1.0)).deployed
     assert (chosen and chosen.name) == deployed

@@ -1,7 +1,7 @@
 """Which model to deploy in each scenario, and what the test pauses say of that choice."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +11,7 @@ from turn_models.corpus.splits import Split
 from turn_models.evaluation.comparison import Comparison, Measured, OperatingPoint
 from turn_models.evaluation.plots import Line, curves_plot
 from turn_models.evaluation.scored import Scored
-from turn_models.evaluation.tables import COUNT, MS, MS_GAIN, PERCENT, TEXT, Cell, Table, percent
+from turn_models.evaluation.tables import COUNT, MS, MS_GAIN, PERCENT, SCORE, TEXT, Cell, Table, percent
 from turn_models.evaluation.verdict import stamp
 from turn_models.metrics.latency import TABLE_RATES
 from turn_models.studies.report import StudyReport
@@ -28,6 +28,7 @@ class Candidate:
     file: Path
     validation_latency_s: float  # at the target cut-in rate; infinite where that is not reached
     test: Scored | None
+    cut_in: float  # what to ask the detector for, so that it meets the target in this scenario
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,9 @@ class _Tested:
 
     def in_use(self) -> OperatingPoint:
         if chosen := self.scenario.deployed:
-            return self.comparison.operating_point(self.scored[chosen.name].waits_s)
+            scored = self.scored[chosen.name]
+            policy = replace(scored.policies[0], level=scored.policies[0].level_for(chosen.cut_in))
+            return self.comparison.operating_point(policy.waits(scored.scores))
         assert self.scenario.timer
         return self.comparison.operating_point(np.full(len(self.pauses), self.scenario.timer[1]))
 
@@ -139,11 +142,13 @@ def _evidence(scenario: Scenario, tested: _Tested | None, target: float) -> str:
         opening = f"In {scenario.name}, no model beat the timer on validation, so keep {_choice(scenario)}."
     else:
         why = "" if scenario.timer else " Its own validation pauses are too few, so those of all scenarios decided."
-        opening = f"In {scenario.name}, deploy {chosen.name} ({chosen.file.as_posix()}).{why}"
+        opening = (
+            f"In {scenario.name}, deploy {chosen.name} ({chosen.file.as_posix()}, --cut_in={chosen.cut_in:g}).{why}"
+        )
     if scenario.timer and (holds := _holds(scenario.split.validation)) * target < _FEW_CUT_INS:
         opening += f" That choice rests on only {holds} validation holds."
-    if not tested:
-        return f"{opening} It has no test pauses to check that on."
+    if not tested or _holds(scenario.split.test) * target < 1:
+        return f"{opening} It has too few test holds to check that on."
     best = tested.measured[(chosen or _best(scenario.finalists)).name]
     clauses = [tested.clause(best.name, "the best timer", best, tested.comparison.timer, target)]
     if scenario.individual:
@@ -198,9 +203,9 @@ def _choice_tables(scenarios: Sequence[Scenario], tested: dict[str, _Tested], ta
             validation.append([each.name, "Timer", each.timer[0]])
             validation += [[each.name, c.name, c.validation_latency_s] for c in (*each.individual, *each.combined)]
         point = tested[each.name].in_use() if each.name in tested else None
-        file = each.deployed.file.as_posix() if each.deployed else ""
+        use: list[Cell] = [each.deployed.file.as_posix(), each.deployed.cut_in] if each.deployed else ["", ""]
         gave: list[Cell] = [point.cut_in, point.mean_latency_s] if point else [None, None]
-        deployment.append([each.name, _choice(each), file, *gave])
+        deployment.append([each.name, _choice(each), *use, *gave])
     counts = ("Training", "Validation", "Test", "Validation holds", "Test holds")
     return [
         Table("dialogues", "Dialogues in each part", [("Scenario", TEXT), *((name, COUNT) for name in counts)], sizes),
@@ -212,9 +217,15 @@ def _choice_tables(scenarios: Sequence[Scenario], tested: dict[str, _Tested], ta
         ),
         Table(
             "deployment",
-            "What to deploy, and what its own setting gave on the test pauses",
-            [("Scenario", TEXT), ("Model", TEXT), ("File", TEXT), ("Cut-ins (%)", PERCENT), ("Mean latency (ms)", MS)],
+            "What to deploy, and what it gave on the test pauses",
+            [
+                *((name, TEXT) for name in ("Scenario", "Model", "File")),
+                ("cut_in", SCORE),
+                ("Cut-ins (%)", PERCENT),
+                ("Mean latency (ms)", MS),
+            ],
             deployment,
-            f"A combined model is set for {percent(target)} cut-ins over all scenarios, and may miss that in one.",
+            f"Give cut_in to the detector. It is chosen for {percent(target)} cut-ins on the scenario's own "
+            "validation pauses. A combined model's number differs, as it names the rate over all scenarios.",
         ),
     ]

@@ -13,13 +13,15 @@ from turn_models.corpus.splits import Split
 from turn_models.evaluation.comparison import Comparison
 from turn_models.evaluation.scored import Scored
 from turn_models.evaluation.scoring import score_run
-from turn_models.metrics.operating import timer_wait
+from turn_models.metrics.latency import Outcomes
+from turn_models.metrics.operating import choose_operating_points, timer_wait
 from turn_models.runtime.errors import InputError
 from turn_models.studies.material import Material
 from turn_models.studies.report import StudyReport
 from turn_models.studies.runs import recipe, train_run
 from turn_models.studies.scenario_report import Candidate, Scenario, scenario_report
 from turn_models.studies.settings import StudySettings
+from turn_models.training.heard_holds import heard_gaps_s
 from turn_models.training.settings import TrainSettings
 
 _log = logging.getLogger(__name__)
@@ -109,6 +111,7 @@ def _judged(
     comparison = Comparison(pauses or everywhere, [target], min_wait_s)
     # With too few pauses of its own, a scenario takes the combined model that does best on all of them.
     fallback = comparison if measurable else Comparison(everywhere, [target], min_wait_s)
+    heard = replace(comparison.outcomes, gap_s=heard_gaps_s(pauses)) if measurable else None
 
     def candidate(model: _Model) -> Candidate:
         if measurable or model in own:
@@ -116,12 +119,24 @@ def _judged(
         else:
             measured = fallback.measure(model.validation)
         test = model.test and _within(replace(model.test, name=model.name), name)
-        return Candidate(model.name, model.file, float(measured.latency_s[target][0]), test)
+        cut_in = _setting(model.validation.on(pauses), heard, target) if heard and model not in own else target
+        return Candidate(model.name, model.file, float(measured.latency_s[target][0]), test, cut_in)
 
     timer = None
-    if measurable:
-        timer = float(comparison.timer.latency_s[target][0]), timer_wait(comparison.outcomes, target, min_wait_s)
+    if heard:
+        timer = float(comparison.timer.latency_s[target][0]), timer_wait(heard, target, min_wait_s)
     return Scenario(name, stem, split, obstacle, list(map(candidate, own)), list(map(candidate, combined)), timer)
+
+
+def _setting(validation: Scored, outcomes: Outcomes, target: float) -> float:
+    """The boldest of a combined model's settings that meets the target in one scenario, or else its most cautious.
+
+    They are named by their cut-in rates over all scenarios, and holds are far longer in some than in others.
+    """
+    [policy] = validation.policies
+    needed = choose_operating_points(policy, validation.scores, outcomes, target).level
+    safe = [rate for rate, level in policy.operating_points if level >= needed]
+    return max(safe, default=policy.operating_points[0][0])
 
 
 def _within(scored: Scored, scenario: str) -> Scored | None:
