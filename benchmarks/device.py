@@ -6,6 +6,7 @@ Models that are not given are trained on the corpus, whose audio is also what th
 """
 
 import argparse
+import gc
 import logging
 import subprocess
 import sys
@@ -164,7 +165,7 @@ def growth_mb(detector: TurnDetector, sides: list[Side], hours: float) -> float:
 
 def measure(paths: dict[str, Path], sides: list[Side], hours: float, scratch: Path) -> Iterator[tuple[str, str, str]]:
     peer, detector = SmartTurn(), TurnDetector(paths["streaming"], RATE)
-    ours, peer_vad_ms, peer_decisions_ms = [], 0.0, []
+    ours, peer_vad_ms, peer_decisions_ms = [], 0.0, list[float]()
     whole: dict[str, list[float]] = {name: [] for name in paths}
     for side in sides:  # in turns, so that a busy machine slows both alike
         detector.reset()
@@ -200,6 +201,7 @@ def measure(paths: dict[str, Path], sides: list[Side], hours: float, scratch: Pa
         ready_s, megabytes = own_process(OURS, paths[name], samples)
         yield beside(f"Peak memory of a process, {name}", megabytes, peer_mb, "MB")
         yield beside(f"Start-up, {name}", ready_s, peer_ready_s, "s")
+    gc.enable()
     detector.reset()
     yield f"Growth in memory over {hours:g} hours", f"{growth_mb(detector, sides, hours):.1f} MB", ""
 
@@ -211,6 +213,7 @@ def main() -> None:
     for name in ("streaming", "acoustic", "fusion"):
         parser.add_argument(f"--{name}", type=Path)
     given = parser.parse_args()
+    gc.disable()  # or a chunk would pay for walking through this script's own records
     logging.disable(logging.WARNING)
     with tempfile.TemporaryDirectory() as scratch:
         streaming = given.streaming or train(given.corpus, "streaming", Path(scratch, "streaming"))

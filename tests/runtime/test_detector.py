@@ -8,6 +8,7 @@ import tracemalloc
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -213,6 +214,24 @@ def test_the_callers_vad_sets_the_boundaries(timer):
     ]
     assert kinds(events) == ["speech_start", "pause", "turn_end"]
     assert [(e.boundary_s, e.time_s) for e in events] == pytest.approx(np.array([(1, 1.1), (2, 2.3), (2, 2.6)]))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_any_order_of_calls_gives_orderly_events(model, seed):
+    random, detector = np.random.default_rng(seed), TurnDetector(model, 8000, own_vad=True, vad_lag_s=(0.1, seed / 10))
+    events, speaking = [], False
+    for choice in random.integers(10, size=400):
+        calls = {0: lambda: detector.robot_started("はい"), 1: detector.robot_stopped, 2: detector.robot_stopped}
+        calls.get(choice, lambda: detector.push_text("京都に行きました"[: random.integers(9)], random.random() < 0.3))()
+        speaking, samples = choice == 0 or (speaking and choice > 2), np.zeros(int(random.exponential(3000)), np.int16)
+        fresh = detector.push_audio(samples, random.random() < 0.4)
+        assert not (speaking and "turn_end" in kinds(fresh))
+        events += fresh
+    events += detector.finish()
+    assert [event.time_s for event in events] == sorted(event.time_s for event in events)
+    turns = [event for event in events if event.event not in ("overlap", "revised")]
+    assert {before.event for before, event in pairwise(turns) if event.event == "turn_end"} == {"pause"}
+    assert {event.event for before, event in pairwise(turns) if before.event == "turn_end"} == {"speech_start"}
 
 
 def test_reset_and_sharing_a_model_between_threads(model, voices):

@@ -2,7 +2,6 @@
 
 import logging
 import math
-import numbers
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -59,7 +58,7 @@ class TurnDetector:
         vad_lag_s: tuple[float, float] = (0.0, 0.0),
         expect_text: bool = True,
     ) -> None:
-        if not (isinstance(sample_rate, numbers.Real) and RATE_RANGE[0] <= sample_rate <= RATE_RANGE[1]):
+        if not (isinstance(sample_rate, int | float | np.integer) and RATE_RANGE[0] <= sample_rate <= RATE_RANGE[1]):
             raise InputError(
                 f"The sample rate is {sample_rate!r}. Give it in Hz, from {RATE_RANGE[0]} to {RATE_RANGE[1]}."
             )

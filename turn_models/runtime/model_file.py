@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter
+from flatbuffers import number_types
+from flatbuffers.table import Table
 
 from turn_models.runtime.errors import InputError
 from turn_models.runtime.inputs import InputSpec
@@ -86,9 +87,7 @@ def read_info(content: bytes, name: str) -> ModelInfo:
     if content[4:8] != b"TFL3":
         raise InputError(f"{name} is not a TFLite file. {remedy}")
     try:
-        model = schema.Model.GetRootAs(content)
-        entries = (model.Metadata(number) for number in range(model.MetadataLength()))
-        buffers = {entry.Name().decode(): model.Buffers(entry.Buffer()).DataAsNumpy().tobytes() for entry in entries}
+        buffers = _metadata(content)
         fields = json.loads(buffers.get(METADATA_NAME, b"{}"))
         version = int(fields.get("format_version", 0))
         if 0 < version <= FORMAT_VERSION:
@@ -106,6 +105,21 @@ def read_info(content: bytes, name: str) -> ModelInfo:
 def checksum(content: bytes) -> bytes:
     """Of a file that holds `UNSIGNED` in the checksum's place."""
     return hashlib.sha256(content).hexdigest().encode()
+
+
+def _metadata(content: bytes) -> dict[str, bytes]:
+    """Read by the fields' places in the TFLite schema, whose generated module would cost a device 4 MB."""
+    model, buffers, metadata = Table(content, int.from_bytes(content[:4], "little")), 12, 16
+
+    def item(vector: int, number: int) -> Table:
+        return Table(content, model.Indirect(model.Vector(model.Offset(vector)) + 4 * number))
+
+    def first_field(table: Table) -> bytes:
+        return table.String(table.Pos + table.Offset(4))
+
+    entries = (item(metadata, n) for n in range(model.Offset(metadata) and model.VectorLen(model.Offset(metadata))))
+    places = {first_field(entry).decode(): entry.GetSlot(6, 0, number_types.Uint32Flags) for entry in entries}
+    return {name: first_field(item(buffers, places[name])) for name in (METADATA_NAME, CHECKSUM_NAME) if name in places}
 
 
 def _read(path: Path) -> bytes:
