@@ -6,6 +6,8 @@ import shutil
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
+from functools import cache, lru_cache
+from itertools import product
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -22,12 +24,25 @@ from turn_models.corpus.writers import write_annotation
 
 CORPORA = ("maptask", "switchboard_words")
 SEEDS = (0, 1, 2)
+TEACHER = "distilbert/distilgpt2"
 
 
 def trained(folder: Path, corpus: Path, **flags: Any) -> Path:
     if not (folder / "run.json").exists():
-        train(TrainSettings(corpus=str(corpus), run_dir=folder, **flags))
+        start_tensorflow()
+        with mock.patch("turn_models.training.session.language_model", _remembering):
+            train(TrainSettings(corpus=str(corpus), run_dir=folder, **flags))
     return folder
+
+
+@cache
+def _remembering(name: str) -> Callable[[list[str]], np.ndarray]:
+    """The teacher, reading each dialogue once however many seeds and folds ask for it."""
+    from turn_models.features.teacher import language_model
+
+    read = language_model(name)
+    remembered = lru_cache(100)(lambda pieces: read(list(pieces)))
+    return lambda pieces: remembered(tuple(pieces))
 
 
 def scored(folder: Path, name: str = "report", **flags: Any) -> dict[str, Any]:
@@ -62,13 +77,18 @@ def print_rows(label: str, metrics: dict[str, Any], others: bool = False) -> Non
         print(" | ".join(cells), flush=True)
 
 
-def words(data: Path, out: Path) -> None:
+def words(data: Path, out: Path, teacher: str | None = None) -> None:
     """Three seeds on one test part, which no design choice has seen."""
-    for name in CORPORA:
-        for seed in SEEDS:
-            folder = trained(out / f"{name}-{seed}", data / name, seed=seed, split_seed=0, recognizer_lag_ms=300)
-            print_rows(f"{name}, seed {seed}, 300 ms lag", scored(folder), others=True)
-            print_rows(f"{name}, seed {seed}, no lag", scored(folder, "no_lag", recognizer_lag_ms=0))
+    for name, seed in product(CORPORA, SEEDS):
+        label = f"{name}-{'taught-' * bool(teacher)}{seed}"
+        folder = trained(out / label, data / name, seed=seed, split_seed=0, recognizer_lag_ms=300, teacher=teacher)
+        print_rows(f"{label}, 300 ms lag", scored(folder), others=not teacher)
+        print_rows(f"{label}, no lag", scored(folder, "no_lag", recognizer_lag_ms=0))
+
+
+def taught(data: Path, out: Path) -> None:
+    """Needs the `pretrained` extra, as do `starter`, `calls` and `ideas`."""
+    words(data, out, TEACHER)
 
 
 def paper(data: Path, out: Path) -> None:
@@ -85,20 +105,31 @@ def calls_manifest(data: Path, out: Path) -> Path:
     return path
 
 
-def calls(data: Path, out: Path) -> None:
-    """Five folds by group of speakers. SpokenWOZ has few holds, which flatters a pooled AUC, so Harper Valley is also run alone."""
-    for label, corpus in (("calls", calls_manifest(data, out)), ("harper_valley", data / "harper_valley")):
-        for inputs in ("both", "audio"):
-            folder = trained(out / f"{label}-{inputs}", corpus, folds=5, inputs=inputs, recognizer_lag_ms=300)
-            print_rows(f"{label}, {inputs}", scored(folder, compare=("smart_turn",)), others=True)
+def _starter(data: Path, out: Path) -> Path:
+    flags = {"test_corpus": str(data / "harper_valley"), "teacher": TEACHER, "recognizer_lag_ms": 300}
+    return trained(out / "starter", data / "primock57", **flags)
 
 
 def starter(data: Path, out: Path) -> None:
     """Would a model from the open transcripts serve on calls that it never heard?"""
-    folder = trained(
-        out / "starter", data / "primock57", test_corpus=str(data / "harper_valley"), recognizer_lag_ms=300
-    )
-    print_rows("primock57 on harper_valley", scored(folder), others=True)
+    print_rows("primock57 on harper_valley", scored(_starter(data, out)), others=True)
+
+
+def calls(data: Path, out: Path) -> None:
+    """Five folds by group of speakers. SpokenWOZ has few holds, which flatters a pooled AUC; see each scenario too."""
+    variants: dict[str, dict[str, Any]] = {
+        "default": {},
+        "audio": {"inputs": "audio"},
+        "text": {"inputs": "text"},
+        "warm": {"init_from": _starter(data, out), "teacher": TEACHER},
+    }
+    folders = [
+        trained(out / f"calls-{name}", calls_manifest(data, out), folds=5, recognizer_lag_ms=300, **flags)
+        for name, flags in variants.items()
+    ]
+    print_rows("calls", scored(folders[0], compare=("smart_turn", *folders[1:])), others=True)
+    for folder in (folders[1], folders[3]):
+        print_rows(folder.name, scored(folder, compare=("smart_turn",)), others=True)
 
 
 def _split(data: Path, name: str) -> Split:
@@ -138,6 +169,7 @@ def _without() -> Iterator[tuple[str, dict[str, Any], AbstractContextManager[Any
 
     features = timing.Context.features
     yield "nothing", {}, nullcontext()
+    yield "nothing, and with a teacher", {"teacher": TEACHER}, nullcontext()
     yield "words", {"inputs": "timing"}, nullcontext()
     alone = mock.patch.object(timing.Context, "features", lambda _, speech: features(timing.Context(), speech))
     yield "timing of earlier speech", {}, alone
@@ -175,8 +207,9 @@ def ideas(data: Path, out: Path) -> None:
         for idea, flags, change in _without():
             found: dict[str, list[tuple[float, float]]] = {}
             for seed in SEEDS[:2]:
-                folder = out / (f"{name}-{seed}" if idea == "nothing" else f"{name}-no-{idea.replace(' ', '-')}-{seed}")
-                with change if idea != "nothing" else nullcontext():
+                kind = "taught-" if "teacher" in flags else "" if idea == "nothing" else f"no-{idea.replace(' ', '-')}-"
+                folder = out / f"{name}-{kind}{seed}"
+                with change:
                     run = Run.load(trained(folder, data / name, seed=seed, split_seed=0, **flags)).with_lag(0)
                     steps = run.encoder.steps(validation)
                 found.setdefault(idea, []).append(figures(run, steps))
@@ -193,7 +226,7 @@ def ideas(data: Path, out: Path) -> None:
 
 
 PARTS: dict[str, Callable[[Path, Path], None]] = {
-    part.__name__: part for part in (words, paper, calls, little, starter, ideas)
+    part.__name__: part for part in (words, taught, paper, starter, calls, little, ideas)
 }
 
 

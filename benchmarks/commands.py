@@ -1,4 +1,4 @@
-"""Wall time, CPU time and memory of every command, on generated corpora of three sizes. The audio is tones and noise."""
+"""Wall time, CPU time and memory of every command, on generated corpora of three sizes. The audio is tones."""
 
 import argparse
 import json

@@ -45,9 +45,9 @@ def main() -> None:
             ours, kept = timed(corpus, out / f"against-{model}")
             theirs_s, ours_s = (next((s for s, area in each if area >= goal), float("inf")) for each in (recipe, ours))
             print(
-                f"{model} reaches AUC {goal:.3f} after {theirs_s:.1f} s and stops after {recipe[-1][0]:.1f} s. The default "
-                f"reaches it after {ours_s:.1f} s ({theirs_s / ours_s:.1f}x sooner), and stops at {kept:.3f} after "
-                f"{ours[-1][0]:.1f} s.",
+                f"{model} reaches AUC {goal:.3f} after {theirs_s:.1f} s and stops after {recipe[-1][0]:.1f} s. "
+                f"The default reaches it after {ours_s:.1f} s ({theirs_s / ours_s:.1f}x sooner), "
+                f"and stops at {kept:.3f} after {ours[-1][0]:.1f} s.",
                 flush=True,
             )
 

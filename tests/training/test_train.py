@@ -91,6 +91,8 @@ def test_nothing_is_scored_by_a_model_that_was_fitted_on_it(run, corpus, write_c
     assert len(events(base)) == 4 * 79
     assert "fitted on every one" in run("evaluate", f"--run_dir={base}", f"--corpus={corpus}", status=2)
 
+    (corpus / "d1.csv").write_text((corpus / "d1.csv").read_text().replace("river", "corrected"))
+    assert "fitted on every one" in run("evaluate", f"--run_dir={base}", f"--corpus={corpus}", status=2)
     shutil.copy(corpus / "d0.csv", fresh / "renamed.csv")
     assert "1 dialogues are left out" in run("evaluate", f"--run_dir={base}", f"--corpus={fresh}")
 

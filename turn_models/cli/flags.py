@@ -3,6 +3,7 @@
 import difflib
 import textwrap
 from collections.abc import Callable, Sequence
+from dataclasses import Field
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -29,7 +30,9 @@ def parse(settings: type[S], arguments: Sequence[str], positional: str | None = 
     for field, kind in declared(settings):
         _DEFINE[kind](field.name, None, field.metadata["help"], flag_values=defined, module_name=__name__)
     try:
-        rest = defined(["", *arguments])[1:]
+        # Some editors start a flagfile with a byte-order mark, which hides a first flag or comment from absl.
+        lines = (line.lstrip("\ufeff") for line in defined.read_flags_from_files(list(arguments)))
+        rest = defined(["", *(line for line in lines if line in arguments or line[:1] not in ("", "#"))])[1:]
     except flags.UnrecognizedFlagError as error:
         close = difflib.get_close_matches(error.flagname, list(defined), 1)
         remedy = f"Did you mean --{close[0]}?" if close else "--help lists the flags."
@@ -52,13 +55,18 @@ def describe(settings: type[Settings]) -> str:
     """The flags as `--help` lists them, the required ones first."""
     lines = []
     for field, _ in sorted(declared(settings), key=lambda entry: entry[0].default is not REQUIRED):
-        text = field.metadata["help"]
-        if field.metadata["choices"]:
-            text += f" One of: {', '.join(map(str, field.metadata['choices']))}."
-        if field.default is REQUIRED:
-            text += " Required."
-        elif field.default not in (None, ()):
-            default = ",".join(field.default) if isinstance(field.default, tuple) else field.default
-            text += f" Default: {default}."
+        text = explain(field)
         lines.append(textwrap.fill(text, 110, initial_indent=f"  --{field.name:<22} ", subsequent_indent=" " * 27))
     return "\n".join([*lines, f"  --{'flagfile':<22} A file of flags, one a line. Later flags win."])
+
+
+def explain(field: Field[Any]) -> str:
+    text = field.metadata["help"]
+    if field.metadata["choices"]:
+        text += f" One of: {', '.join(map(str, field.metadata['choices']))}."
+    if field.default is REQUIRED:
+        text += " Required."
+    elif field.default not in (None, ()):
+        default = ",".join(field.default) if isinstance(field.default, tuple) else field.default
+        text += f" Default: {default}."
+    return text

@@ -14,7 +14,7 @@ from turn_models.evaluation.peers import SMART_TURN, SMART_TURN_NOTE, score_smar
 from turn_models.evaluation.scored import Scored
 from turn_models.evaluation.scoring import score_file, score_run
 from turn_models.runtime.errors import InputError
-from turn_models.training.data import fingerprint
+from turn_models.training.data import marks
 from turn_models.training.run import Run
 
 _ENOUGH_TO_TUNE = 2000  # pauses on which a peer's policy is chosen
@@ -31,13 +31,13 @@ class Share:
 
 def share_out(run: Run, dialogues: Sequence[LabelledDialogue]) -> tuple[list[Share], list[LabelledDialogue]]:
     """Gives each dialogue to the first of the run's models that has not seen it. Also gives those left over."""
-    left = {dialogue: fingerprint(dialogue) for dialogue in dialogues}
+    left = {dialogue: marks(dialogue) for dialogue in dialogues}
     shares = []
     for each in (run, *run.folds()):
         seen = set(each.seen)
-        if unseen := [dialogue for dialogue, mark in left.items() if mark not in seen]:
+        if unseen := [dialogue for dialogue, mark in left.items() if not mark & seen]:
             shares.append(Share(each, unseen))
-        left = {dialogue: mark for dialogue, mark in left.items() if mark in seen}
+        left = {dialogue: mark for dialogue, mark in left.items() if mark & seen}
     return shares, list(left)
 
 

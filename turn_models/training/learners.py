@@ -93,13 +93,14 @@ class _Direct:
 
 
 def _inherit(network: Network, source: Run) -> None:
-    """Takes the weights layer by layer. A vocabulary that has grown keeps fresh vectors for its new words."""
+    """Takes the weights layer by layer. New words, and an input that the source did not read, start fresh."""
     for head in reversed(source.heads):
-        for old in (layer for layer in head.model.layers if layer.weights):
-            new = network.heads[head.name].get_layer(old.name)
+        layers = {layer.name: layer for layer in network.heads[head.name].layers}
+        for old in (layer for layer in head.model.layers if layer.weights and layer.name in layers):
+            new = layers[old.name]
             weights = new.get_weights()
             for fresh, learned in zip(weights, old.get_weights(), strict=True):
                 if fresh.shape[1:] != learned.shape[1:]:
                     raise InputError(f"--init_from names a run whose {old.name} layer has another size. Use its flags.")
-                fresh[: len(learned)] = learned
+                fresh[: len(learned)] = learned[: len(fresh)]
             new.set_weights(weights)

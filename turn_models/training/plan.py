@@ -17,7 +17,7 @@ from turn_models.training.run import Run
 from turn_models.training.settings import DEFAULTS, TrainSettings
 
 _NEEDS = {"both": ("samples", "tokens"), "audio": ("samples",), "text": ("tokens",), "timing": ()}
-_INHERITED = ("inputs", "layers", "units", "features", "window_ms", "sample_rate", "intention_weight")
+_INHERITED = ("layers", "units", "features", "window_ms", "sample_rate", "intention_weight")
 _log = logging.getLogger(__name__)
 
 
@@ -26,9 +26,10 @@ def settle(settings: TrainSettings, dialogues: Sequence[LabelledDialogue], sourc
     family = family_of(settings.model)
     chosen: dict[str, Any] = {name: value for name, value in vars(settings).items() if value is not None}
     if source:
-        for name in ("model", *_INHERITED):
+        # A streaming model can gain or lose an input, as from transcripts alone to a corpus with audio.
+        for name in ("model", *_INHERITED, *([] if family.carries_state else ["inputs"])):
             value = getattr(source.settings, name)
-            if chosen.setdefault(name, value) != value:
+            if value is not None and chosen.setdefault(name, value) != value:
                 raise InputError(f"--init_from names a run with --{name}={value}, not {chosen[name]}. Use the same.")
     if settings.hold_weight > 1:
         chosen.setdefault("keep", "precision")

@@ -47,7 +47,7 @@ class Run:
     frames: FrameSpec | None
     heads: Sequence[Head]  # the model asked for comes first
     split: dict[str, list[str]]  # the dialogues' names, by part
-    seen: list[str]  # the fingerprints of all dialogues that shaped it, also through --init_from
+    seen: list[str]  # the marks of all dialogues that shaped it, also through --init_from
     synthetic: bool
     training: dict[str, Any] = field(default_factory=dict)  # the mean hold, the best epochs, each epoch's figures
 

@@ -21,7 +21,7 @@ from turn_models.training import folder as run_folder
 from turn_models.training.board import Board
 from turn_models.training.calibration import Predictions, Tuning
 from turn_models.training.cluster import cluster
-from turn_models.training.data import describe, fingerprint
+from turn_models.training.data import describe, marks
 from turn_models.training.heard_holds import heard_gaps_s
 from turn_models.training.learners import Learner, learner_of
 from turn_models.training.plan import blueprint_of
@@ -78,7 +78,9 @@ def train_split(settings: TrainSettings, split: Split, source: Run | None, ident
     if len({pause.is_end for pause in validation.pauses if pause and pause.of_user}) < 2:
         raise InputError("The validation pauses that this model can read are all of one class. Add dialogues.")
     if train.store:
-        statistics = source.training["frame_statistics"] if source else train.store.statistics(split.train)
+        statistics = (
+            source.training["frame_statistics"] if source and source.frames else train.store.statistics(split.train)
+        )
         blueprint = replace(blueprint, frame_statistics=statistics)
     feed = Feed(train, settings.batch_size, encoder.carries_state, settings.balance, settings.spec_augment)
 
@@ -112,7 +114,7 @@ def train_split(settings: TrainSettings, split: Split, source: Run | None, ident
         blueprint.frames,
         heads,
         split={part: [each.recording.name for each in dialogues] for part, dialogues in vars(split).items()},
-        seen=sorted({*map(fingerprint, fitted), *(source.seen if source else ())}),
+        seen=sorted(set(source.seen if source else ()).union(*map(marks, fitted))),
         synthetic=any(each.recording.synthetic for each in fitted) or bool(source and source.synthetic),
         training={
             "identity": identity,

@@ -10,7 +10,7 @@ from turn_models.corpus.dialogue import LabelledDialogue
 from turn_models.corpus.splits import Split, cross_validation, split_dialogues
 from turn_models.runtime.errors import InputError
 from turn_models.training import folder as run_folder
-from turn_models.training.data import fingerprint, read_corpus
+from turn_models.training.data import marks, read_corpus
 from turn_models.training.settings import TrainSettings
 
 if TYPE_CHECKING:
@@ -70,8 +70,8 @@ def check_flags(settings: TrainSettings) -> None:
 def _divide(settings: TrainSettings, dialogues: list[LabelledDialogue]) -> tuple[Split, list[Split]]:
     """The run's own split, and those of its folds. What the run being fine-tuned has seen is only trained on."""
     seen = set(run_folder.read_record(settings.init_from)["seen"]) if settings.init_from else set()
-    known = [dialogue for dialogue in dialogues if seen and fingerprint(dialogue) in seen]
-    fresh = sorted(set(dialogues) - set(known), key=dialogues.index) if known else dialogues
+    known = [dialogue for dialogue in dialogues if seen and marks(dialogue) & seen]
+    fresh = [dialogue for dialogue in dialogues if dialogue not in known]
     if known:
         _log.info("%d dialogues shaped the run in --init_from, so they go to the training part.", len(known))
     seed = settings.seed if settings.split_seed is None else settings.split_seed
