@@ -101,7 +101,8 @@ def multitask_report(
         source = (
             f"audio ({flags.features} features)" if flags.inputs == "audio" else "words, where the paper's hear audio"
         )
-        notes.append(f"The LSTMs read {source}. Each is an ensemble of {ensemble}, its size chosen on validation.")
+        sizes = ", ".join(dict.fromkeys(f"{layers}x{units}" for _, _, layers, units, *_ in grid))
+        notes.append(f"The LSTMs read {source}. Each is an ensemble of {ensemble}. Sizes tried on validation: {sizes}.")
     plot = bars_plot("auc", "Switch or hold", "AUC (%)", {"Random": Estimate(0.5), **aucs}, mark)
     title, plots = "Predicting switches, with and without intentions", [(plot, "Lines are 95% intervals.")]
     return StudyReport(title, conclusion + about_intentions, mark, notes, tables, plots, listings=listings)
