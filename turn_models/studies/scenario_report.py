@@ -93,7 +93,8 @@ def scenario_report(scenarios: Sequence[Scenario], flags: TrainSettings, notes: 
     target = flags.target_cut_in
     rates = sorted({*TABLE_RATES, target}, reverse=True)
     tested = {each.name: _Tested(each, rates) for each in scenarios if each.combined[0].test}
-    mark = stamp([pause for each in tested.values() for pause in each.pauses], is_upper_bound(flags))
+    dialogues = [dialogue for each in scenarios for part in vars(each.split).values() for dialogue in part]
+    mark = stamp([pause for dialogue in dialogues for pause in dialogue.pauses], is_upper_bound(flags))
 
     choices = "; ".join(f"{_choice(each)} in {each.name}" for each in scenarios)
     conclusion = [f"Deploy {choices}."]
@@ -102,7 +103,7 @@ def scenario_report(scenarios: Sequence[Scenario], flags: TrainSettings, notes: 
     notes += [f"{each.name} joins only the combined model: {each.obstacle}." for each in scenarios if each.obstacle]
     notes += [
         "Brackets are 95% intervals from a paired bootstrap over each scenario's test dialogues or groups of speakers.",
-        f"To get a model's file: turn-models export --run_dir={flags.run_dir / 'runs' / 'NAME'}",
+        "To get a model's file, run `turn-models export` on its folder under runs/.",
     ]
     panels = {
         name: [Line("Timer", each.comparison.timer.curve, baseline=True)]
@@ -116,7 +117,7 @@ def scenario_report(scenarios: Sequence[Scenario], flags: TrainSettings, notes: 
         mark,
         notes,
         [*_test_tables(list(tested.values()), rates), *_choice_tables(scenarios, tested, target)],
-        [(curves_plot("figure5", panels, target, mark), caption)],
+        [(curves_plot("figure5", panels, target, mark), caption)] if panels else [],
         {
             f"{each.scenario.stem}-{name.replace(' ', '-')}": scored
             for each in tested.values()
@@ -148,7 +149,7 @@ def _evidence(scenario: Scenario, tested: _Tested | None, target: float) -> str:
     if scenario.timer and (holds := _holds(scenario.split.validation)) * target < _FEW_CUT_INS:
         opening += f" That choice rests on only {holds} validation holds."
     if not tested or _holds(scenario.split.test) * target < 1:
-        return f"{opening} It has too few test holds to check that on."
+        return f"{opening} Its test pauses are too few to check that on."
     best = tested.measured[(chosen or _best(scenario.finalists)).name]
     clauses = [tested.clause(best.name, "the best timer", best, tested.comparison.timer, target)]
     if scenario.individual:

@@ -140,5 +140,7 @@ def _setting(validation: Scored, outcomes: Outcomes, target: float) -> float:
 
 
 def _within(scored: Scored, scenario: str) -> Scored | None:
+    """None unless it has both holds and ends there, without which there is no curve."""
     keep = np.array([pause.dialogue.recording.scenario == scenario for pause in scored.pauses])
-    return scored.select(keep) if keep.any() else None
+    within = scored.select(keep) if keep.any() else None
+    return within if within and len({pause.is_end for pause in within.pauses}) == 2 else None
