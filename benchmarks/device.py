@@ -32,6 +32,7 @@ from turn_models.runtime import TurnDetector, TurnEvent
 from turn_models.runtime.hypotheses import TimedEvent
 from turn_models.runtime.playback import announce
 from turn_models.runtime.policy import PAUSE_S
+from turn_models.runtime.text import _japanese_words
 from turn_models.runtime.vad import FRAME, FRAME_S, PauseSegmenter
 
 RATE, CHUNK = 16_000, 320
@@ -126,6 +127,7 @@ def whole_decisions_ms(path: Path, sides: list[Side]) -> list[float]:
     for side in sides:
         for ipu in side.ipus:
             detector.push_audio(side.spoken(ipu), True)
+            _japanese_words.cache_clear()  # the other measurements have read this text already
             text_ms = cpu_ms(partial(detector.push_text, ipu.text, True))
             times_ms.append(text_ms + cpu_ms(partial(detector.push_audio, silence, False)))
     return times_ms
@@ -177,7 +179,7 @@ def measure(paths: dict[str, Path], sides: list[Side], hours: float, scratch: Pa
     decision_ms, minutes = np.median(peer_decisions_ms), len(ours) * CHUNK / RATE / 60
 
     def beside(what: str, own: float, theirs: float, unit: str) -> tuple[str, str, str]:
-        return what, f"{own:.3g} {unit}", f"{theirs:.3g} {unit} ({theirs / own:.3g}x)"
+        return what, f"{own:.3g} {unit}", f"{theirs:.4g} {unit} ({theirs / own:.4g}x)"
 
     for kind in ("turn_end", "pause"):
         times_ms = [ms for ms, events in ours if any(event.event == kind for event in events)]

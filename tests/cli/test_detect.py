@@ -131,12 +131,14 @@ def test_hypotheses_and_the_robots_speech_act_at_their_times(detect, recording, 
         {"time_s": 13.5, "text": "えーと", "speaker": "robot"},
         {"time_s": 3, "event": "robot_start", "text": "どうぞ"},
         {"time_s": 10, "event": "robot_end"},
+        {"time_s": 13500, "text": "行きました"},
     ]
     (path := tmp_path / "events.jsonl").write_text("\n\n".join(map(json.dumps, lines)), encoding="utf-8-sig")
     flags = [recording, "--channel=1", "--all_events", f"--events={path}"]
     assert "--user" in detect(*flags, status=2).err
     user, other = (detect(*flags, f"--user={name}") for name in ("user", "robot"))
     assert "words" not in user.err
+    assert "from 13500 s on" in user.err
     assert {event["event"] for event in parsed(user.out) if event["time_s"] < 10} == {"overlap"}
     for time_s, same in ((13.5, True), (99, False)):
         one, two = ([event for event in parsed(each.out) if event["time_s"] < time_s] for each in (user, other))

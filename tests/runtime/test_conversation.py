@@ -91,14 +91,14 @@ def test_an_hour_of_single_steps_does_not_drift_from_the_whole_sequence(runs):
     folder = runs("streaming_demo")
     head, model = Run.load(folder).heads[0], StepModel(folder / "model.tflite")
     stored, spec = check_pauses.load(folder / "check_pauses.npz"), model.info.inputs
-    rows = np.arange(2000) % len(stored["first"])  # dialogue has a step every two seconds or so
+    rows = np.arange(1500) % len(stored["first"])  # dialogue has a step every two or three seconds
     state, stepped = model.initial_state, []
     for row in rows:
         p_end, state, _ = model.step({name: stored[name][row] for name in spec.names}, state)
         stepped.append(p_end)
     stored["frames"] = log_mel(stored["samples"], spec.sample_rate).numpy()
     whole = {name: stored[name][rows][None] for name in head.model.input if name != "state"}
-    outputs = head.model.predict_on_batch(whole | {"state": model.initial_state[None]})
+    outputs = head.model(whole | {"state": model.initial_state[None]})
     expected = sigmoid(head.tuning.calibrator.logits({name: each[0] for name, each in outputs.items()}))
     errors = np.abs(expected - stepped).max(1)
     assert errors[-500:].mean() < min(0.01, 1.5 * errors[:500].mean() + 1e-4)

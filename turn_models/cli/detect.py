@@ -81,6 +81,9 @@ def detect(settings: DetectSettings) -> Iterator[TurnEvent]:
             for display in displays:
                 display.note(event)
             yield event
+    if lines and not live:
+        unused = "%d lines of --events come after the audio's end, from %g s on. `time_s` is in seconds from its start."
+        _log.warning(unused, len(lines), lines[0].time_s)
     if timeline and settings.plot:
         title = f"{model.info.model} model" + ", trained on synthetic speech" * model.info.synthetic
         with files.atomic(settings.plot) as scratch:
