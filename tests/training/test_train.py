@@ -147,6 +147,14 @@ def test_a_mistake_is_named_and_leaves_no_folder(run, corpus, tmp_path, flag, ca
     assert not (tmp_path / "run").exists()
 
 
+@pytest.mark.parametrize("name", ["checkpoints", "report"])
+def test_a_folder_that_is_no_run_loses_nothing(run, corpus, tmp_path, name):
+    (tmp_path / name).mkdir()
+    (tmp_path / name / "mine.npz").write_text("mine")
+    assert "would be lost" in run("train", f"--corpus={corpus}", f"--run_dir={tmp_path}", "--overwrite", status=2)
+    assert (tmp_path / name / "mine.npz").read_text() == "mine"
+
+
 def test_too_few_dialogues(run, write_corpus, tmp_path):
     corpus = write_corpus(tmp_path / "two", dialogues=2)
     assert "Too few dialogues" in run("train", f"--corpus={corpus}", f"--run_dir={tmp_path / 'run'}", status=2)

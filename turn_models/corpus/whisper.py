@@ -26,7 +26,9 @@ class Whisper:
             import torch
             import transformers
         except ImportError:
-            raise InputError("--whisper needs PyTorch and Transformers: pip install '.[pretrained]' in a clone.") from None
+            raise InputError(
+                "--whisper needs PyTorch and Transformers: pip install '.[pretrained]' in a clone."
+            ) from None
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         try:

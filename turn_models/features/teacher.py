@@ -45,7 +45,8 @@ class Lessons:
         for dialogue in progress(dialogues, "Asking the teacher"):
             speakers = dialogue.recording.speakers
             heard = chain.from_iterable(as_heard(dialogue, who, spec, Condition.SILENT_ROBOT) for who in speakers)
-            pieces, last = [], None
+            pieces: list[str] = []
+            last = None
             for each in sorted(heard, key=lambda each: each.ipu.start_s):
                 speaker = each.ipu.speaker
                 self.first[dialogue, speaker, each.ipu.start_s] = count + len(pieces)

@@ -62,4 +62,5 @@ class InputSpec:
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "InputSpec":
         """The inverse of `dataclasses.asdict`."""
-        return cls(**fields | {"names": tuple(fields["names"]), "vocabulary": tuple(fields["vocabulary"])})
+        tuples: dict[str, Any] = {name: tuple(fields[name]) for name in ("names", "vocabulary")}
+        return cls(**fields | tuples)

@@ -23,7 +23,7 @@ _FULL_SCALE = 32768
 def save(path: Path, run: Run, dialogues: Sequence[LabelledDialogue]) -> None:
     """Keeps the inputs of consecutive steps, the labels, and what each Keras model made of them."""
     enough = np.searchsorted(np.cumsum([len(dialogue.pauses) for dialogue in dialogues]), 2 * PAUSES)
-    steps = run.encoder.steps(dialogues[: enough + 1])
+    steps = run.encoder.steps(dialogues[: int(enough) + 1])
     sequences = [sequence[:_LONGEST_SEQUENCE] for sequence in steps.sequences()]
     sequences = [sequences[number] for number in np.random.default_rng(0).permutation(len(sequences))]
     labelled = np.cumsum([np.count_nonzero(steps.targets["is_end"][rows] >= 0) for rows in sequences])

@@ -146,7 +146,7 @@ class Trainer:
 
     def _validate(self, outputs: Batch, steps: Steps) -> dict[str, float]:
         rows = np.flatnonzero(steps.settled & np.array([bool(pause and pause.of_user) for pause in steps.pauses]))
-        decisive = {kind: tf.constant(outputs[kind][rows]) for kind in ("end", "hazard") if kind in outputs}
+        decisive: Tensors = {kind: tf.constant(outputs[kind][rows]) for kind in ("end", "hazard") if kind in outputs}
         losses = self._losses(decisive, {name: tf.constant(values[rows]) for name, values in steps.targets.items()})
         figures = classification(steps.targets["is_end"][rows] == 1, sigmoid(outputs["end"][rows, 0]))
         shown = {name: getattr(figures, name) for name in ("precision", "recall", "f1", "macro_f1", "auc")}

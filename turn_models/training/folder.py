@@ -22,7 +22,6 @@ _HEADS = ("model", "acoustic", "linguistic")
 _PRODUCTS = (
     *(RECORD, "flags.txt", CHECK_PAUSES, "tensorboard", "report", "folds", "deploy", "micro"),
     *(f"{head}.{suffix}" for head in _HEADS for suffix in ("keras", "tflite")),
-    CHECKPOINTS,  # last: while it is there, the rest is known to be ours
 )
 
 
@@ -54,13 +53,20 @@ def begin(folder: Path, identity: str, overwrite: bool) -> None:
     started = folder / _STARTED
     if started.exists() and not (folder / RECORD).exists() and started.read_text() == identity:
         return
-    unsaved = started.exists() and not any(folder.glob(f"**/{CHECKPOINTS}/*.npz")) and not (folder / "folds").exists()
-    in_the_way = [name for name in _PRODUCTS if name not in ("flags.txt", CHECKPOINTS) and (folder / name).exists()]
-    if not overwrite and not unsaved and (started.exists() or in_the_way):
-        what = "an unfinished run with other flags or data" if started.exists() else f"{in_the_way[0]} already"
-        raise InputError(f"{folder} holds {what}. Use another --run_dir, or --overwrite to replace it.")
-    for name in _PRODUCTS:
-        _remove(folder / name)
+    present = [name for name in _PRODUCTS if (folder / name).exists()]
+    if not started.exists() and RECORD not in present:
+        if foreign := present + [CHECKPOINTS] * any(folder.glob(f"{CHECKPOINTS}/*")):
+            raise InputError(
+                f"{folder} is not a run folder, and its {foreign[0]} would be lost. Use another --run_dir."
+            )
+    elif not overwrite and (any(folder.glob(f"{CHECKPOINTS}/*.npz")) or "folds" in present):
+        raise InputError(
+            f"{folder} holds an unfinished run with other flags or data. "
+            "Use another --run_dir, or --overwrite to replace it."
+        )
+    files.write_text(started, "")  # should this be interrupted, what is left is still known to be a run's
+    for path in (*(folder / name for name in present), *folder.glob(f"{CHECKPOINTS}/*.npz")):
+        _remove(path)
     files.write_text(started, identity)
 
 

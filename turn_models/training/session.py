@@ -98,7 +98,7 @@ def train_split(settings: TrainSettings, split: Split, source: Run | None, ident
     holds_s = [pause.gap_s for each in fitted for pause in each.pauses if pause.of_user and not pause.is_end]
     pooled = Predictions.concatenate(held_out[settings.model])
     gaps_s = pooled.outcomes.gap_s if why_not_exportable(settings) else heard_gaps_s(pooled.pauses)
-    heads = []
+    heads: list[Head] = []
     for name, model in models.items():
         pooled = Predictions.concatenate(held_out[name])
         tuning = Tuning.fit(pooled, gaps_s, float(np.mean(holds_s)), settings)

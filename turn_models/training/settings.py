@@ -54,7 +54,7 @@ class TrainSettings(ModelSettings, CorpusSettings):
         return super().values() | {"test_corpus": tested}
 
 
-DEFAULTS = {  # for what both the user and the family leave unset
+DEFAULTS: dict[str, Any] = {  # for what both the user and the family leave unset
     "epochs": 50,
     "patience": 10,
     "keep": "macro_f1",
