@@ -1,7 +1,7 @@
 """The robot must see a dialogue exactly as training and evaluation do."""
 
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, pairwise
 
 import numpy as np
 import pytest
@@ -74,9 +74,12 @@ def test_given_the_annotation_it_agrees_with_evaluation(runs, request, monkeypat
     errors = []
     for pause, p_end, wait_s in zip(offline.pauses, offline.scores.p_end, offline.waits_s, strict=True):
         if events := live[pause.dialogue, pause.ipu.speaker].get(round(pause.ipu.end_s, 3)):
+            # A turn end that is due while the partner speaks is held back, and so may be revised after its time.
+            due = (old for old, new in pairwise(events) if old.boundary_s + old.wait_s < new.time_s)
+            live_s = next(due, events[-1]).wait_s
             # Where the user goes on before the last word has come, neither cuts in.
-            late = not pause.is_end and pause.gap_s < min(wait_s, events[-1].wait_s, lag_s + 0.15)
-            errors.append((events[0].p_end - p_end, 0 if late else events[-1].wait_s / wait_s - 1))
+            late = not pause.is_end and pause.gap_s < min(wait_s, live_s, lag_s + 0.15)
+            errors.append((events[0].p_end - p_end, 0 if late else live_s / wait_s - 1))
     assert len(errors) > 0.97 * len(offline.pauses)  # the rest lie within the robot's speech
     # Training leaves out a hypothesis that comes just as the next IPU starts, since it could give the label away.
     assert np.abs(errors).max(0) == pytest.approx([0, 0], abs=0.03 if recognized else 1e-3)

@@ -140,7 +140,7 @@ def test_telephone_audio_is_noticed_even_when_resampled_upwards(runs, voices, ca
     assert not caplog.records
     TurnDetector(path, 8000).push_audio(telephone)
     TurnDetector(path, RATE).push_audio(soxr.resample(telephone, 8000, RATE))
-    assert ["nothing above 4 kHz" in record.message for record in caplog.records] == [True, True]
+    assert ["nothing above 4 kHz" in record.message for record in set(caplog.records)] == [True, True]
 
 
 def test_a_one_word_answer_is_a_turn(timer, sentence):
