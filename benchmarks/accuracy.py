@@ -206,7 +206,7 @@ def ideas(data: Path, out: Path) -> None:
         validation = _split(data, name).validation
         for idea, flags, change in _without():
             found: dict[str, list[tuple[float, float]]] = {}
-            for seed in SEEDS[:2]:
+            for seed in SEEDS[: 1 if name == "maptask" else 2]:  # the smaller corpus varies more
                 kind = "taught-" if "teacher" in flags else "" if idea == "nothing" else f"no-{idea.replace(' ', '-')}-"
                 folder = out / f"{name}-{kind}{seed}"
                 with change:

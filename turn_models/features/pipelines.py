@@ -47,6 +47,7 @@ class Feed:
         return self._crops(usable, random) if self.carries_state else self._pauses(usable, random)
 
     def dataset(self, plan: list[np.ndarray], seed: int) -> tf.data.Dataset:
+        """For one pass."""
         store = self.steps.store
         masks = spec_augment_masks(store.spec.frames or 100, store.spec.width) if self.augment and store else None
 
@@ -58,13 +59,20 @@ class Feed:
                     batch["frames"] = _masked(batch["frames"], masks[random.integers(len(masks), size=rows.shape)])
                 yield _drop_words(batch, random) if self.carries_state else trim(batch)
 
+        signature, coming = self._signature(), batches()
+
+        def fetch(_: tf.Tensor) -> dict[str, tf.Tensor]:
+            types = [spec.dtype for spec in signature.values()]
+            values = tf.numpy_function(lambda: list(map(next(coming).get, signature)), [], types)
+            return {
+                name: tf.ensure_shape(each, signature[name].shape) for name, each in zip(signature, values, strict=True)
+            }
+
+        # from_generator makes malloc hand back every large block, so that training spends its time on page faults.
         options = tf.data.Options()
         options.autotune.enabled = False
-        return (
-            tf.data.Dataset.from_generator(batches, output_signature=self._signature())
-            .prefetch(4)
-            .with_options(options)
-        )
+        untraced = tf.autograph.experimental.do_not_convert(fetch)
+        return tf.data.Dataset.range(len(plan)).map(untraced).prefetch(4).with_options(options)
 
     def _signature(self) -> dict[str, tf.TensorSpec]:
         lead, store = 2 if self.carries_state else 1, self.steps.store

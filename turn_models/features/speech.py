@@ -11,12 +11,11 @@ from turn_models.corpus.dialogue import Hypothesis, Ipu, LabelledDialogue, Pause
 from turn_models.runtime.inputs import InputSpec
 from turn_models.runtime.policy import PAUSE_S
 from turn_models.runtime.timing import Speech, Word
-from turn_models.runtime.transcript import Transcript
+from turn_models.runtime.transcript import LATEST_WORD_S, Transcript, first_word_s
 
 _ROUNDING_S = 1e-6
 _SLOW_RECOGNIZER_S = 0.5
 _SOONEST_WORD_S = 0.1  # no recognizer has a word sooner than this after speech starts
-_LATEST_WORD_S = 2.0  # into a pause
 
 
 class Condition(Enum):
@@ -84,7 +83,7 @@ def _transcribed(ipu: Ipu, lag_s: float) -> list[tuple[float, Speech]]:
 
 def _recognized(dialogue: LabelledDialogue, user: str, spec: InputSpec) -> Iterator[list[tuple[float, Speech]]]:
     """Replays a recognizer's hypotheses through the robot's own `Transcript`, up to each next IPU's first word."""
-    transcript = Transcript(spec.language, spec.recognizer_lag_s)
+    transcript = Transcript(spec.language)
     coming = deque(sorted((each for each in dialogue.recording.hypotheses if each.speaker == user), key=_time_s))
     own = [(index, ipu) for index, ipu in enumerate(dialogue.ipus) if ipu.speaker == user]
     next_starts_s = [ipu.start_s for _, ipu in own[1:]] + [math.inf]
@@ -94,17 +93,21 @@ def _recognized(dialogue: LabelledDialogue, user: str, spec: InputSpec) -> Itera
             hypothesis = coming.popleft()
             transcript.push(hypothesis.text, hypothesis.time_s, hypothesis.final)
 
+    last_index, last_end_s = -1, -math.inf
     for (index, ipu), next_start_s in zip(own, next_starts_s, strict=False):
+        robot_ends_s = [each.end_s for each in dialogue.ipus[last_index + 1 : index]]
+        from_s = first_word_s(ipu.start_s, spec.recognizer_lag_s, last_end_s, robot_ends_s)
+        last_index, last_end_s = index, ipu.end_s
         hear_until(ipu.start_s)
-        if index and dialogue.ipus[index - 1].speaker != user:
+        if robot_ends_s:
             transcript.robot_started()
         transcript.user_started()
-        transcript.forget(ipu.start_s)
+        transcript.forget(from_s)
         views: list[tuple[float, Speech]] = []
         time_s = ipu.end_s + PAUSE_S
-        while not views or time_s < min(next_start_s + _SOONEST_WORD_S, ipu.end_s + _LATEST_WORD_S):
+        while not views or time_s < min(next_start_s + _SOONEST_WORD_S, ipu.end_s + LATEST_WORD_S):
             hear_until(time_s)
-            speech = Speech(True, ipu.start_s, ipu.end_s, transcript.words(ipu.start_s, math.inf))
+            speech = Speech(True, ipu.start_s, ipu.end_s, transcript.words(from_s, math.inf))
             if not views or speech != views[-1][1]:
                 views.append((time_s - ipu.end_s if views else PAUSE_S, speech))
             time_s = coming[0].time_s if coming else math.inf

@@ -8,7 +8,7 @@ import numpy as np
 from turn_models.runtime.model_file import Step, StepModel
 from turn_models.runtime.policy import logit
 from turn_models.runtime.timing import Context, Speech, Word
-from turn_models.runtime.transcript import LATEST_WORD_S, Transcript
+from turn_models.runtime.transcript import LATEST_WORD_S, Transcript, first_word_s
 
 _MOST_WAITING = 16  # stretches that wait for the robot to stop, before it is taken as it stands
 _ROBOT_CHARACTERS = 20_000
@@ -32,7 +32,7 @@ class Conversation:
 
     def __init__(self, model: StepModel) -> None:
         self._model, self._spec = model, model.info.inputs
-        self._transcript = Transcript(self._spec.language, 0.0)  # the lag is in each stretch's own times
+        self._transcript = Transcript(self._spec.language)
         self._state, self._context = model.initial_state, Context()
         self._silence = np.zeros(self._spec.window_samples, np.float32)
         self._open: list[_Stretch] = []  # not yet in the state
@@ -62,9 +62,8 @@ class Conversation:
             # The last one stands for all, since the robot may yet stop it.
             earlier[-1].start_s, earlier[-1].said = earlier[0].start_s, sum((each.said for each in earlier), ())
             self._open.append(earlier[-1])
-        # Text that is too late for the last IPU, and not from the robot's turn, is early for this one.
-        free_s = max([self._ipu.end_s + LATEST_WORD_S, *(each.end_s for each in earlier)])
-        words_from_s = min(start_s + self._spec.recognizer_lag_s, free_s)
+        robot_ends_s = (each.end_s for each in earlier)
+        words_from_s = first_word_s(start_s, self._spec.recognizer_lag_s, self._ipu.end_s, robot_ends_s)
         self._ipu.words_until_s = min(words_from_s, self._ipu.end_s + LATEST_WORD_S)
         self._ipu = _Stretch(True, start_s, words_from_s=words_from_s)
         self._open.append(self._ipu)

@@ -1,5 +1,6 @@
 """Turns a recognizer's running hypotheses into timed words, for training and for the robot alike."""
 
+from collections.abc import Iterable
 from functools import cached_property
 
 from turn_models.runtime.text import normalize, tokenize
@@ -9,6 +10,14 @@ LATEST_WORD_S = 2.0  # into a pause; a later word is not about the speech before
 MAX_PIECES = 2000  # far more than any model reads; keeps memory flat when a recognizer never starts afresh
 
 
+def first_word_s(start_s: float, lag_s: float, last_ipu_end_s: float, robot_ends_s: Iterable[float]) -> float:
+    """When text starts to be about the IPU that began at `start_s`.
+
+    Text that is too late for the last IPU, and not from the robot's turn since, is early for this one.
+    """
+    return min(start_s + lag_s, max([last_ipu_end_s + LATEST_WORD_S, *robot_ends_s]))
+
+
 class Transcript:
     """What the user has said lately.
 
@@ -16,8 +25,8 @@ class Transcript:
     pause: recognizers do both. Each position in the text keeps the time at which it was first filled.
     """
 
-    def __init__(self, language: str, lag_s: float) -> None:
-        self._language, self._lag_s = language, lag_s
+    def __init__(self, language: str) -> None:
+        self._language = language
         self._settled: list[Word] = []
         self._open: list[Word] = []
         self._paused = self._answered = False
@@ -43,14 +52,12 @@ class Transcript:
         """The same words again would now be a new answer, and not the recognizer repeating itself."""
         self._answered = True
 
-    def words(self, start_s: float, next_start_s: float) -> tuple[Word, ...]:
-        """The words of the IPU that began at `start_s`, given when the user's next one began (or infinity)."""
-        first_s, last_s = start_s + self._lag_s, next_start_s + self._lag_s
-        return tuple(word for word in self._settled + self._open if first_s <= word.arrival_s < last_s)
+    def words(self, from_s: float, until_s: float) -> tuple[Word, ...]:
+        """Those that first arrived between these times."""
+        return tuple(word for word in self._settled + self._open if from_s <= word.arrival_s < until_s)
 
-    def forget(self, start_s: float) -> None:
-        """Drop settled words from before the IPU that began at `start_s`."""
-        self._settled = [word for word in self._settled if word.arrival_s >= start_s + self._lag_s]
+    def forget(self, before_s: float) -> None:
+        self._settled = [word for word in self._settled if word.arrival_s >= before_s]
 
     @cached_property
     def _spaced(self) -> bool:

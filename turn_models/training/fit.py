@@ -95,6 +95,8 @@ class Trainer:
                 _save(checkpoint, history, saved | {"variables": _values(self._variables), "average": average})
             if board.shown:
                 _log.info(_summary(history, epochs))
+        if board.shown and settings.keep == "precision" and max(next(iter(history.merits.values()))) <= 0:
+            _log.warning("No epoch had a recall of %g, so the one with the lowest loss is kept.", _LEAST_RECALL)
         self._best = {name: saved[f"best {name}"] for name in self._heads}
         return history
 
