@@ -202,15 +202,15 @@ def ideas(data: Path, out: Path) -> None:
         )
         return auc(outcomes.is_end, scores.p_end), 100 * (1 - ours / timer)
 
-    for name in CORPORA:
-        validation = _split(data, name).validation
+    for setting, cases in _settings(data, out).items():
         for idea, flags, change in _without():
+            kind = "taught-" if "teacher" in flags else "" if idea == "nothing" else f"no-{idea.replace(' ', '-')}-"
             found: dict[str, list[tuple[float, float]]] = {}
-            for seed in SEEDS[: 1 if name == "maptask" else 2]:  # the smaller corpus varies more
-                kind = "taught-" if "teacher" in flags else "" if idea == "nothing" else f"no-{idea.replace(' ', '-')}-"
-                folder = out / f"{name}-{kind}{seed}"
+            for name, corpus, seed, more, validation in cases:
                 with change:
-                    run = Run.load(trained(folder, data / name, seed=seed, split_seed=0, **flags)).with_lag(0)
+                    run = Run.load(trained(out / f"{name}-{kind}{seed}", corpus, seed=seed, **flags, **more)).with_lag(
+                        0
+                    )
                     steps = run.encoder.steps(validation)
                 found.setdefault(idea, []).append(figures(run, steps))
                 if idea == "nothing":
@@ -222,7 +222,25 @@ def ideas(data: Path, out: Path) -> None:
                     found.setdefault(f"{idea}, given no words or robot", []).append(figures(run, deprived))
             for label, values in found.items():
                 area, sooner = np.mean(values, 0)
-                print(f"{name} without {label}: AUC {area:.3f}, {sooner:.1f}% under the timer", flush=True)
+                print(f"{setting} without {label}: AUC {area:.3f}, {sooner:.1f}% under the timer", flush=True)
+
+
+def _settings(data: Path, out: Path) -> dict[str, list[tuple[str, Path, int, dict[str, Any], list[LabelledDialogue]]]]:
+    """The runs whose figures are averaged in each column: name, corpus, seed, flags and the dialogues to score."""
+    settings: dict[str, list[Any]] = {"twenty minutes": []}
+    for name in CORPORA:
+        split = _split(data, name)
+        seeds = SEEDS[: 1 if name == "maptask" else 2]  # the smaller corpus varies more
+        settings[name] = [(name, data / name, seed, {"split_seed": 0}, split.validation) for seed in seeds]
+        for seed in SEEDS[:2]:
+            drawn = [
+                split.train[n] for n in np.random.default_rng(10 + seed).choice(len(split.train), 8, replace=False)
+            ]
+            corpus = _written(drawn, out / f"{name}-twenty-minutes-{seed}", 150)
+            settings["twenty minutes"].append(
+                (f"{name}-short", corpus, seed, {"calibration_folds": 0}, split.validation)
+            )
+    return settings
 
 
 PARTS: dict[str, Callable[[Path, Path], None]] = {

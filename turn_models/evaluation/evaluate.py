@@ -64,7 +64,7 @@ def evaluate(settings: EvaluateSettings) -> "Results":
             title=settings.run_dir.resolve().name,
             target_cut_in=trained.target_cut_in,
             timer_waits_s=[share.run.heads[0].tuning.timer_wait_s for share in shares],
-            policy_name="forecast" if main.scores.logits.shape[1] > 1 else "FSTTM",
+            policy_name="Forecast" if main.scores.logits.shape[1] > 1 else "FSTTM",
             recognizer_lag_s=run.inputs.recognizer_lag_s if "tokens" in run.inputs.names else None,
             transcripts=not all(dialogue.recording.hypotheses for dialogue in tested),
             notes=notes,

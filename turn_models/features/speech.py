@@ -25,7 +25,7 @@ class Condition(Enum):
     LATE_WORDS = "late words"
     NO_RECOGNIZER = "no recognizer"
     SILENT_ROBOT = "robot not announced"
-    NEITHER = "neither"
+    NEITHER = "without either"
 
     @property
     def has_words(self) -> bool:
