@@ -7,7 +7,10 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import soundfile
@@ -52,6 +55,12 @@ def write_corpus(folder: Path, dialogues: int) -> Path:
     return folder
 
 
+def apart(function: Callable[..., Any], *arguments: Any) -> Any:
+    """In a process of its own, since a command's peak memory would otherwise include this one's."""
+    with ProcessPoolExecutor(1) as pool:
+        return pool.submit(function, *arguments).result()
+
+
 def measure(label: str, *arguments: object) -> None:
     started_s, first_epoch_s, line = time.monotonic(), 0.0, ""
     process = subprocess.Popen(
@@ -90,8 +99,7 @@ def time_commands(size: str, corpus: Path, scratch: Path) -> None:
         measure(f"{size} train, features cached", "train", run, source, "--overwrite", "--epochs=2")
         measure(f"{size} train fusion", "train", run, source, "--overwrite", "--epochs=2", "--model=fusion")
     if size == "small":
-        measure(f"{size} label, one dialogue", "label", corpus / "d0.wav", f"--out_dir={scratch / 'labels'}")
-        time_api(corpus, scratch)
+        apart(time_api, corpus, scratch)
 
 
 def time_api(corpus: Path, scratch: Path) -> None:
@@ -122,7 +130,7 @@ def main() -> None:
     for size in parser.parse_args().sizes:
         with tempfile.TemporaryDirectory() as name:
             os.environ["TURN_MODELS_CACHE"] = f"{name}/cache"
-            time_commands(size, write_corpus(Path(name) / "corpus", SIZES[size]), Path(name))
+            time_commands(size, apart(write_corpus, Path(name) / "corpus", SIZES[size]), Path(name))
 
 
 if __name__ == "__main__":

@@ -48,7 +48,7 @@ def test_whisper_says_how_to_install_it(command, audio, tmp_path):
     assert "[pretrained]" in result.stderr
 
 
-@pytest.mark.skipif(find_spec("transformers") is None, reason="needs the whisper extra")
+@pytest.mark.skipif(find_spec("transformers") is None, reason="the `pretrained` extra is not installed")
 def test_whisper_gives_each_ipu_its_own_words(command, data, tmp_path):
     samples, rate = soundfile.read(data / "spokenwoz" / "audio" / "SNG0072.wav", frames=8000 * 4 + 2000)
     soundfile.write(tmp_path / "call.wav", samples, rate)

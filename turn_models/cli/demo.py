@@ -35,7 +35,7 @@ def run(settings: DemoSettings) -> None:
 
 
 def _detection(folder: Path) -> detect.DetectSettings:
-    """The transcript stands in for a recognizer."""
+    """The transcript stands in for a recognizer. The recorded robot is not announced, as it waited for no detector."""
     from turn_models.evaluation.replay import script
     from turn_models.training.data import read_corpus
     from turn_models.training.folder import read_record, read_settings
@@ -44,7 +44,7 @@ def _detection(folder: Path) -> detect.DetectSettings:
     [dialogue] = [each for each in read_corpus(trained).dialogues if each.recording.name == name]
     user, events = dialogue.recording.user, folder / "report/detect.events.jsonl"
     lines = script(dialogue, user, trained.recognizer_lag_ms / 1000)
-    rows = ({"time_s": round(e.time_s, 3), "event": e.event, "text": e.text, "final": e.final} for e in lines)
+    rows = ({"time_s": round(e.time_s, 3), "text": e.text, "final": e.final} for e in lines if e.event == "text")
     files.write_text(events, "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows))
     track = dialogue.recording.tracks[user]
     return detect.DetectSettings(
