@@ -17,20 +17,27 @@ from turn_models.runtime.vad import FRAME, FRAME_S, VAD_RATE, PauseSegmenter, Va
 
 _BEFORE_S, _AFTER_S = 1.0, 0.6  # around a hold
 _LONGEST_S = 20.0  # no policy waits longer
+_MOST_HEARD = 1000  # of more holds, a sample is heard, and each stands for its neighbours
 
 
 def heard_gaps_s(pauses: Sequence[Pause]) -> np.ndarray:
     """[pauses] Each gap as annotated or, for a hold with audio, as the VAD hears it, whichever is longer."""
     gaps_s = np.array([pause.gap_s for pause in pauses])
+    tracks = {
+        number: track
+        for number, pause in enumerate(pauses)
+        if not pause.is_end and pause.gap_s < _LONGEST_S and (track := track_of(pause))
+    }
+    audible, stride = list(tracks), 1 + len(tracks) // _MOST_HEARD
     holds: dict[Track, list[int]] = defaultdict(list)
-    for number, pause in enumerate(pauses):
-        if not pause.is_end and pause.gap_s < _LONGEST_S and (track := track_of(pause)):
-            holds[track].append(number)
-    vad = Vad()
+    for number in audible[::stride]:
+        holds[tracks[number]].append(number)
+    vad, longer_s = Vad(), np.zeros(len(pauses))
     for track, numbers in progress(holds.items(), "Listening to holds", unit="recording"):
         spans = [(pauses[n].ipu.end_s - _BEFORE_S, pauses[n].ipu.end_s + gaps_s[n] + _AFTER_S) for n in numbers]
         for number, samples in zip(numbers, read_spans(track, spans, VAD_RATE), strict=True):
-            gaps_s[number] = max(gaps_s[number], _longest_pause_s(samples, gaps_s[number], vad))
+            longer_s[number] = max(0.0, _longest_pause_s(samples, gaps_s[number], vad) - gaps_s[number])
+    gaps_s[audible] += np.repeat(longer_s[audible[::stride]], stride)[: len(audible)]
     return gaps_s
 
 
