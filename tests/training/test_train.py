@@ -118,6 +118,7 @@ def test_a_run_is_never_overwritten_unasked(run, runs, corpus, tmp_path):
     before = record(folder)
     assert "--overwrite" in run("train", *flags, status=2)
     assert "needs a corpus with audio" in run("train", *flags, "--overwrite", "--model=fusion", status=2)
+    assert "word2vec format" in run("train", *flags, "--overwrite", f"--word_vectors={folder / 'notes.txt'}", status=2)
     with locked(folder):
         assert "Another command" in run("train", *flags, "--overwrite", status=2)
     assert record(folder) == before

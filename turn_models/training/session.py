@@ -52,6 +52,14 @@ def _content(dialogue: LabelledDialogue, settings: TrainSettings) -> str:
     return cache.key_of([recording.name, recording.user, rows, labels, audio, repr(recording.hypotheses)])
 
 
+def try_sources(settings: TrainSettings, split: Split, source: Run | None) -> None:
+    """Opens the user's text, vectors and teacher, so that a mistake in one shows before an old run is cleared."""
+    if settings.text_corpus or settings.word_vectors:
+        blueprint_of(settings, split.train, source)
+    if settings.teacher:
+        language_model(settings.teacher)
+
+
 def train_once(settings: TrainSettings, split: Split, source: Run | None = None) -> Run:
     """For a study's runs: reuses a finished one of the same flags and data, and resumes an unfinished one."""
     folder, wanted = settings.run_dir, identity(settings, split)

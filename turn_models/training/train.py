@@ -41,6 +41,8 @@ def train(settings: TrainSettings) -> "Run":
     source = Run.load(settings.init_from) if settings.init_from else None
     settings = settle(settings, [*corpus.dialogues, *tested], source)
     identity = session.identity(settings, split)
+    if settings.overwrite:
+        session.try_sources(settings, split, source)
     with run_folder.locked(settings.run_dir) if writes else nullcontext():
         if writes:
             run_folder.begin(settings.run_dir, identity, settings.overwrite)
