@@ -21,8 +21,16 @@ _INHERITED = ("layers", "units", "features", "window_ms", "sample_rate", "intent
 _log = logging.getLogger(__name__)
 
 
-def settle(settings: TrainSettings, dialogues: Sequence[LabelledDialogue], source: Run | None) -> TrainSettings:
-    """The settings with nothing left unset. `source` is the run that is being fine-tuned."""
+def settle(
+    settings: TrainSettings,
+    dialogues: Sequence[LabelledDialogue],
+    source: Run | None,
+    tested: Sequence[LabelledDialogue] = (),
+) -> TrainSettings:
+    """The settings with nothing left unset. `source` is the run that is being fine-tuned.
+
+    The model must be able to read the `tested` dialogues too, but they have no say in its sample rate.
+    """
     family = family_of(settings.model)
     chosen: dict[str, Any] = {name: value for name, value in vars(settings).items() if value is not None}
     if source:
@@ -33,7 +41,7 @@ def settle(settings: TrainSettings, dialogues: Sequence[LabelledDialogue], sourc
                 raise InputError(f"--init_from names a run with --{name}={value}, not {chosen[name]}. Use the same.")
     if settings.hold_weight > 1:
         chosen.setdefault("keep", "precision")
-    chosen["inputs"] = _choose_inputs(settings.model, chosen.get("inputs"), family.reads, dialogues)
+    chosen["inputs"] = _choose_inputs(settings.model, chosen.get("inputs"), family.reads, [*dialogues, *tested])
     chosen = DEFAULTS | family.defaults | chosen
     if "samples" in _NEEDS[chosen["inputs"]] and not chosen.get("sample_rate"):
         paths = {track.path for dialogue in dialogues for track in dialogue.recording.tracks.values()}

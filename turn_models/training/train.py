@@ -1,4 +1,4 @@
-"""The `train` command as a function. Every mistake that it can see is reported before TensorFlow starts."""
+"""The `train` command as a function. Mistakes in the corpus are reported before TensorFlow starts."""
 
 import logging
 from contextlib import nullcontext
@@ -39,7 +39,7 @@ def train(settings: TrainSettings) -> "Run":
 
     writes = cluster().is_chief
     source = Run.load(settings.init_from) if settings.init_from else None
-    settings = settle(settings, [*corpus.dialogues, *tested], source)
+    settings = settle(settings, [*split.train, *split.validation], source, [*split.test, *tested])
     identity = session.identity(settings, split)
     if settings.overwrite:
         session.try_sources(settings, split, source)
