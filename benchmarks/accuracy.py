@@ -30,7 +30,7 @@ TEACHER = "distilbert/distilgpt2"
 def trained(folder: Path, corpus: Path, **flags: Any) -> Path:
     if not (folder / "run.json").exists():
         start_tensorflow()
-        with mock.patch("turn_models.training.session.language_model", _remembering):
+        with mock.patch("turn_models.training.one_run.language_model", _remembering):
             train(TrainSettings(corpus=str(corpus), run_dir=folder, **flags))
     return folder
 
@@ -139,11 +139,9 @@ def _split(data: Path, name: str) -> Split:
 def _written(dialogues: list[LabelledDialogue], folder: Path, until_s: float = np.inf) -> Path:
     shutil.rmtree(folder, ignore_errors=True)
     for dialogue in dialogues:
-        rows = tuple(row for row in dialogue.recording.segments if row.end_s <= until_s)
-        cut = LabelledDialogue(
-            replace(dialogue.recording, segments=rows), [i for i in dialogue.ipus if i.end_s <= until_s]
-        )
-        write_annotation(cut, folder / f"{dialogue.recording.name}.csv")
+        rows = tuple(row for row in dialogue.segments if row.end_s <= until_s)
+        cut = replace(dialogue, segments=rows, ipus=[ipu for ipu in dialogue.ipus if ipu.end_s <= until_s], pauses=[])
+        write_annotation(cut, folder / f"{dialogue.name}.csv")
     return folder
 
 
@@ -173,7 +171,7 @@ def _without() -> Iterator[tuple[str, dict[str, Any], AbstractContextManager[Any
     yield "words", {"inputs": "timing"}, nullcontext()
     alone = mock.patch.object(timing.Context, "features", lambda _, speech: features(timing.Context(), speech))
     yield "timing of earlier speech", {}, alone
-    yield "dialogue acts", {}, mock.patch("turn_models.training.session.common_acts", lambda _: ())
+    yield "dialogue acts", {}, mock.patch("turn_models.training.one_run.common_acts", lambda _: ())
     yield "sentence ends", {}, mock.patch.object(steps, "_sentence_ends", lambda _: set())
     yield "weight averaging", {"averaging": 0.0}, nullcontext()
     yield "mixed conditions", {}, mock.patch.object(steps.Encoder, "conditions", [Condition.NORMAL] * 2)
@@ -218,8 +216,8 @@ def ideas(data: Path, out: Path) -> None:
                     afresh = replace(steps, previous=np.full(len(steps), -1))
                     found.setdefault("carried state, at test time", []).append(figures(run, afresh))
                 if idea in ("nothing", "mixed conditions"):
-                    deprived = run.encoder.steps(validation, [Condition.NEITHER])
-                    found.setdefault(f"{idea}, given no words or robot", []).append(figures(run, deprived))
+                    with_less = run.encoder.steps(validation, [Condition.NEITHER])
+                    found.setdefault(f"{idea}, given no words or robot", []).append(figures(run, with_less))
             for label, values in found.items():
                 area, sooner = np.mean(values, 0)
                 print(f"{setting} without {label}: AUC {area:.3f}, {sooner:.1f}% under the timer", flush=True)

@@ -22,18 +22,18 @@ from pathlib import Path
 import numpy as np
 from tabulate import tabulate
 
-from turn_models.corpus.audio import stream
+from turn_models.corpus.acoustics.audio import stream
 from turn_models.corpus.dialogue import Ipu
 from turn_models.corpus.load import load_corpus
 from turn_models.corpus.settings import CorpusSettings
-from turn_models.evaluation.peers import SmartTurn
+from turn_models.evaluation.peers.smart_turn import SmartTurn
 from turn_models.evaluation.replay import script
 from turn_models.runtime import TurnDetector, TurnEvent
-from turn_models.runtime.hypotheses import TimedEvent
-from turn_models.runtime.playback import announce
+from turn_models.runtime.audio.vad import FRAME, FRAME_S, PauseSegmenter
+from turn_models.runtime.inputs.text import _japanese_words
+from turn_models.runtime.io.playback import announce
+from turn_models.runtime.io.timed_lines import TimedEvent
 from turn_models.runtime.policy import PAUSE_S
-from turn_models.runtime.text import _japanese_words
-from turn_models.runtime.vad import FRAME, FRAME_S, PauseSegmenter
 
 RATE, CHUNK = 16_000, 320
 DIALOGUES = 6
@@ -91,8 +91,8 @@ def read_sides(corpus: str) -> list[Side]:
             [ipu for ipu in dialogue.ipus if ipu.speaker == user],
         )
         for dialogue in load_corpus(CorpusSettings(corpus=corpus)).dialogues[:DIALOGUES]
-        for user, track in dialogue.recording.tracks.items()
-        if dialogue.recording.user in ("", user)
+        for user, track in dialogue.tracks.items()
+        if dialogue.user in ("", user)
     ]
 
 

@@ -1,6 +1,6 @@
-"""Measures labelling: counts, agreement of labels from audio with transcripts', word sharing, speed and memory.
+"""Measures labelling: counts, agreement of labels from audio with transcripts', speed and memory.
 
-python -m benchmarks.labelling [counts] [agreement] [words] [speed] [gate] [long]
+python -m benchmarks.labelling [counts] [agreement] [speed] [gate] [long]
 """
 
 import resource
@@ -16,14 +16,14 @@ from typing import Any
 import numpy as np
 import soundfile
 
-from turn_models.corpus.activity import find_speech, split_utterances
-from turn_models.corpus.audio import audio_info, stream_together
-from turn_models.corpus.channels import check_channels
+from turn_models.corpus.acoustics.activity import find_speech
+from turn_models.corpus.acoustics.audio import audio_info, stream_together
+from turn_models.corpus.acoustics.channels import check_channels
 from turn_models.corpus.dialogue import Dialogue, Pause, Segment, Track
 from turn_models.corpus.labels import LabelRules, find_ipus, label_dialogue
 from turn_models.corpus.load import load_corpus
 from turn_models.corpus.settings import CorpusSettings
-from turn_models.runtime.vad import FRAME, FRAME_S, VAD_RATE, PauseSegmenter, Vad
+from turn_models.runtime.audio.vad import FRAME, FRAME_S, VAD_RATE, PauseSegmenter, Vad
 
 DATA = Path(__file__).resolve().parent.parent.parent / "shared" / "data"
 CALLS = ("harper_valley", "spokenwoz")
@@ -32,7 +32,7 @@ MATCH_S = 0.5  # SpokenWOZ pads the ends of its utterances by about 0.3 s
 
 
 def recordings(corpus: str | Path) -> list[Dialogue]:
-    return [item.recording for item in load_corpus(CorpusSettings(corpus=str(corpus))).dialogues]
+    return list(load_corpus(CorpusSettings(corpus=str(corpus))).dialogues)
 
 
 def samples_of(dialogue: Dialogue) -> np.ndarray:
@@ -107,31 +107,6 @@ def as_utterances(dialogue: Dialogue, longest_pause_s: float = 2.0) -> Dialogue:
     return replace(dialogue, segments=tuple(rows))
 
 
-def last_words(dialogues: Sequence[Dialogue], split: Callable[[Dialogue], Dialogue]) -> Counter[str]:
-    """Counts the true IPUs by the last word that they get back: the true one, an earlier or a later one."""
-    counts: Counter[str] = Counter()
-    for dialogue in dialogues:
-        merged = as_utterances(dialogue)
-        row_ends = {(row.speaker, row.end_s) for row in merged.segments}
-        found = _word_counts(split(merged))
-        for speaker, ipus in _word_counts(dialogue).items():
-            for end_s, true_count in ipus:
-                error_s, count = min((abs(found_s - end_s), count) for found_s, count in found[speaker])
-                outcome = "true" if count == true_count else "later" if count > true_count else "earlier"
-                place = "final" if (speaker, end_s) in row_ends else "inner"
-                counts[f"{place} {outcome if error_s <= 0.2 else 'not found'}"] += 1
-    return counts
-
-
-def _word_counts(dialogue: Dialogue) -> dict[str, list[tuple[float, int]]]:
-    """By speaker, each IPU's end and how many words the speaker has said by then."""
-    counts, said = defaultdict(list), Counter[str]()
-    for ipu in find_ipus(dialogue.segments):
-        said[ipu.speaker] += len(ipu.text.split())
-        counts[ipu.speaker].append((ipu.end_s, said[ipu.speaker]))
-    return counts
-
-
 def _show(title: str, figures: Mapping[str, Any]) -> None:
     print(f"{title:<38}", ", ".join(f"{name} {value:.5g}" for name, value in figures.items()), flush=True)
 
@@ -171,12 +146,6 @@ def report_agreement(scratch: Path) -> None:
 
 def _each_alone(dialogue: Dialogue) -> list[Segment]:
     return [segment for speaker, track in dialogue.tracks.items() for segment in find_speech({speaker: track})]
-
-
-def report_words(_: Path) -> None:
-    dialogues = recordings(DATA / "harper_valley")
-    for title, split in (("split by the VAD", split_utterances), ("left whole", lambda item: item)):
-        _show(f"harper_valley, {title}", dict(sorted(last_words(dialogues, split).items())))
 
 
 def report_speed(_: Path) -> None:
@@ -232,7 +201,6 @@ def report_long(scratch: Path) -> None:
 REPORTS = {
     "counts": report_counts,
     "agreement": report_agreement,
-    "words": report_words,
     "speed": report_speed,
     "gate": report_gate,
     "long": report_long,

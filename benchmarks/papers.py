@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 from turn_models.cli.main import main as turn_models
-from turn_models.corpus.tables import write_table
+from turn_models.corpus.readers.tables import write_table
 
 CONFIGS = Path(__file__).resolve().parent.parent / "configs"
 WORDS = ("maptask", "switchboard_words", "primock57", "harper_valley", "spokenwoz")

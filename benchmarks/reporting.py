@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from turn_models.corpus.dialogue import Dialogue, Ipu, LabelledDialogue, Pause, Segment
-from turn_models.evaluation.report import ReportContext, write_report
+from turn_models.evaluation.report.results import ReportContext, write_report
 from turn_models.evaluation.scored import Scored, outcomes_of
 from turn_models.metrics.operating import timer_wait
 from turn_models.runtime.policy import PAUSE_S, Scores, WaitPolicy, sigmoid
@@ -21,7 +21,7 @@ def simulated_pauses(dialogues: int, each: int, seed: int = 0, scenarios: int = 
     random, pauses = np.random.default_rng(seed), []
     for number in range(dialogues):
         recording = Dialogue(f"dialogue{number}", (), scenario=f"scenario{number % scenarios}", user="user")
-        dialogue, start_s = LabelledDialogue(recording, []), 0.0
+        dialogue, start_s = LabelledDialogue.of(recording, []), 0.0
         for index in range(each):
             end_s, gap_s = start_s + random.uniform(0.2, 5), PAUSE_S + random.exponential(MEAN_HOLD_S - PAUSE_S)
             dialogue.ipus.append(Ipu("user", start_s, end_s, (Segment("user", start_s, end_s, "some words"),)))

@@ -23,7 +23,7 @@ import soxr
 from turn_models import files
 from turn_models.corpus.dialogue import Segment
 from turn_models.corpus.intentions import INTENTIONS
-from turn_models.corpus.tables import write_table
+from turn_models.corpus.readers.tables import write_table
 from turn_models.progress import progress
 
 SCRIPT = Path(__file__).with_name("demo_dialogues.txt")

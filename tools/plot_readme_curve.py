@@ -9,7 +9,7 @@ from turn_models.backend import start_tensorflow
 def main(folder: Path) -> None:
     start_tensorflow()
     from turn_models import files
-    from turn_models.evaluation.plots import Line, curves_plot
+    from turn_models.evaluation.report.plots import Line, curves_plot
     from turn_models.evaluation.scored import outcomes_of
     from turn_models.evaluation.scoring import score_run
     from turn_models.metrics.latency import policy_curve, timer_curve
@@ -21,7 +21,7 @@ def main(folder: Path) -> None:
         lines = []
         for suffix, name in (("0", "Streaming (ours)"), ("linguistic", "Linguistic (Lala et al.)")):
             run = Run.load(folder / f"{corpus}-{suffix}")
-            tested = [each for each in read_corpus(run.settings).dialogues if each.recording.name in run.split["test"]]
+            tested = [each for each in read_corpus(run.settings).dialogues if each.name in run.split["test"]]
             [scored] = score_run(run, tested)
             outcomes = outcomes_of(scored.pauses)
             lines.append(Line(name, policy_curve(scored.policies[0], scored.scores, outcomes)))

@@ -1,12 +1,8 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
-from benchmarks.labelling import agreement, last_words, recordings, samples_of, with_audio, with_crosstalk
-from turn_models.corpus.activity import find_speech, split_utterances
-from turn_models.corpus.dialogue import Segment
-from turn_models.corpus.word_sharing import share_words
+from benchmarks.labelling import agreement, recordings, samples_of, with_audio, with_crosstalk
+from turn_models.corpus.acoustics.activity import find_speech
 from turn_models.runtime.errors import InputError
 
 
@@ -49,29 +45,6 @@ def test_one_mix_on_two_channels_is_refused(calls, tmp_path):
     mix = samples_of(calls[0]).sum(axis=0)
     with pytest.raises(InputError, match=r"a\.wav.*same sound"):
         find_speech(with_audio(calls[0], np.stack([mix, mix]), tmp_path / "a.wav").tracks)
-
-
-def test_utterances_get_their_pauses_back_and_seldom_a_later_word(calls):
-    counts = last_words(calls, split_utterances)
-    found = counts["inner true"] + counts["inner earlier"] + counts["inner later"]
-    assert found > 3 * counts["inner not found"]
-    assert counts["inner later"] < 0.1 * found < counts["inner true"]
-    assert counts["final earlier"] + counts["final later"] == 0
-
-
-def test_word_times_and_corrected_drafts_are_left_alone(calls):
-    assert split_utterances(calls[0]) is calls[0]
-    first, *rest = find_speech(calls[0].tracks)
-    corrected = replace(calls[0], segments=(replace(first, end_s=first.end_s + 0.15), *rest))
-    assert split_utterances(corrected).segments == corrected.segments
-
-
-@pytest.mark.parametrize("text", ["yes", "well no", "i went to the old mill by the lake", "京都に行きました"])
-def test_no_stretch_is_left_without_words(text):
-    shared = share_words(Segment("a", 0, 9, text), [(0, 0.2), (0.5, 4), (6, 6.2), (6.5, 9)])
-    assert all(segment.text for segment in shared)
-    assert "".join(segment.text for segment in shared).replace(" ", "") == text.replace(" ", "")
-    assert (shared[0].start_s, shared[-1].end_s) == (0, 9)
 
 
 def test_crosstalk_is_removed_throughout_a_long_recording(calls, tmp_path):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from turn_models.corpus.audio import AudioInfo, audio_info, read_span, read_spans, stream, stream_together
+from turn_models.corpus.acoustics.audio import AudioInfo, audio_info, read_span, read_spans, stream, stream_together
 from turn_models.corpus.dialogue import Track
 from turn_models.runtime.errors import InputError
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from benchmarks.labelling import as_utterances, recordings, samples_of, with_audio, with_crosstalk
-from turn_models.corpus.channels import check_channels
+from turn_models.corpus.acoustics.channels import check_channels
 from turn_models.corpus.dialogue import Track
 
 

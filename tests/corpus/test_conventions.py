@@ -1,6 +1,6 @@
 import pytest
 
-from turn_models.corpus.conventions import clean, without_chat_codes
+from turn_models.corpus.readers.conventions import clean, without_chat_codes
 
 
 @pytest.mark.parametrize(

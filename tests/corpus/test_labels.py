@@ -5,7 +5,16 @@ import numpy as np
 import pytest
 
 from turn_models.corpus.dialogue import Dialogue, Segment
-from turn_models.corpus.labels import BACKCHANNEL, BARGE_IN, INSIDE, LAST, LabelRules, label_dialogue, label_utterances
+from turn_models.corpus.labels import (
+    BACKCHANNEL,
+    BARGE_IN,
+    CUT_IN,
+    INSIDE,
+    LAST,
+    LabelRules,
+    label_dialogue,
+    label_utterances,
+)
 from turn_models.corpus.load import load_corpus
 from turn_models.corpus.settings import CorpusSettings
 from turn_models.runtime.errors import InputError
@@ -82,6 +91,29 @@ def test_overlaps():
     assert [pause.gap_s for pause in label_dialogue(dialogue, ENGLISH).pauses] == [-0.3, 1.0]
 
 
+@pytest.mark.parametrize(
+    ("other", "user", "is_mistake"), [("pepper", "a", True), ("Robot", "", True), ("b", "", False)]
+)
+def test_a_pause_that_the_robot_cut_in_on_is_a_hold(other, user, is_mistake):
+    # a      |--send it to--|      |--the old office--|
+    # other                     |--shall i--|           |--done--|
+    rows = {"a": [(0, 2, "send it to"), (3, 5, "the old office")], other: [(2.7, 3.6, "shall i"), (5.5, 7, "done")]}
+    dialogue = timeline(**rows)
+    dialogue.user = user
+    assert labels(dialogue) == ([HOLD, CUT_IN, END, LAST] if is_mistake else [END, END, END, LAST])
+    assert label_dialogue(dialogue, ENGLISH).pauses[0].gap_s == (1.0 if is_mistake else 0.7)
+
+
+@pytest.mark.parametrize(
+    ("resumed", "label"),
+    [((3, 4, "the old office"), HOLD), ((3, 3.3, "mm-hmm"), END), ((4.5, 7, "no wait"), END)],
+    ids=["under a robot that talks on", "a backchannel", "a later objection"],
+)
+def test_only_going_on_at_once_shows_a_cut_in(resumed, label):
+    dialogue = timeline(user=[(0, 2, "send it to"), resumed], robot=[(2.7, 5, "i have sent it"), (8, 9, "bye")])
+    assert labels(dialogue)[0] == label
+
+
 def test_a_holds_gap_ends_at_the_speakers_next_sound_of_any_kind():
     dialogue = timeline(user=[(0, 1, "a"), (1.5, 1.7, "mm", "", "", True), (4, 5, "b")])
     [pause] = label_dialogue(dialogue, ENGLISH).pauses
@@ -140,8 +172,8 @@ def test_the_demo_corpus_is_small_marked_and_varied():
     settings = CorpusSettings(corpus="demo")
     dialogues = load_corpus(settings).dialogues
     assert sum(path.stat().st_size for path in settings.corpus_path.iterdir()) < 5e6
-    assert all(item.recording.synthetic and len(item.recording.tracks) == 2 for item in dialogues)
-    assert len({item.recording.scenario for item in dialogues}) == 3
+    assert all(item.synthetic and len(item.tracks) == 2 for item in dialogues)
+    assert len({item.scenario for item in dialogues}) == 3
     classes = Counter(pause.is_end for item in dialogues for pause in item.pauses if pause.of_user)
     assert min(classes[True], classes[False]) > 100
     assert sum(ipu.backchannel for item in dialogues for ipu in item.ipus) > 50

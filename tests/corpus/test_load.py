@@ -8,12 +8,12 @@ import pympi
 import pytest
 import soundfile
 
-from turn_models.corpus.groups import connect
+from turn_models.corpus.discovery.groups import connect
+from turn_models.corpus.discovery.pairing import find_recordings
 from turn_models.corpus.inspection import InspectSettings, inspect_corpus
 from turn_models.corpus.load import load_corpus
-from turn_models.corpus.pairing import find_recordings
+from turn_models.corpus.readers.tables import read_table, write_table
 from turn_models.corpus.settings import CorpusSettings
-from turn_models.corpus.tables import read_table, write_table
 from turn_models.corpus.writers import write_annotation
 from turn_models.runtime.errors import InputError
 
@@ -48,7 +48,7 @@ def put(tmp_path, speech):
 
 
 def load(path, **flags):
-    return [dialogue.recording for dialogue in load_corpus(CorpusSettings(corpus=path, **flags)).dialogues]
+    return load_corpus(CorpusSettings(corpus=path, **flags)).dialogues
 
 
 def heard(path, **flags):
@@ -86,7 +86,7 @@ def test_a_macs_names_and_hidden_files(tmp_path, put):
     put("ガイド.csv", unicodedata.normalize("NFD", "ガイド.wav"), "__MACOSX/ガイド.csv")
     (tmp_path / "._ガイド.csv").write_bytes(b"\0\5\26\7")
     corpus = load_corpus(CorpusSettings(corpus=tmp_path))
-    assert [(d.recording.name, len(d.recording.tracks)) for d in corpus.dialogues] == [("ガイド", 2)]
+    assert [(d.name, len(d.tracks)) for d in corpus.dialogues] == [("ガイド", 2)]
     assert corpus.notes == []
 
 
@@ -106,7 +106,7 @@ def test_an_eaf_link_and_its_time_origin_are_followed(tmp_path, put, speech):
 def test_a_written_eaf_finds_each_speakers_file_and_offset(tmp_path, data):
     [dialogue] = load_corpus(CorpusSettings(corpus=data / "harper_valley/transcript/0002f70f7386445b.json")).dialogues
     write_annotation(dialogue, tmp_path / "d.eaf")
-    assert load(tmp_path)[0].tracks == dialogue.recording.tracks
+    assert load(tmp_path)[0].tracks == dialogue.tracks
 
 
 def test_a_folder_for_each_dialogue(tmp_path, put):
@@ -185,7 +185,7 @@ def test_a_manifest_gives_what_files_cannot(tmp_path, put):
         'first;text\\one.csv;sound/x.wav;guide;"user;robot";Dev;g1;user;TRUE\ntwo\n'
     )
     corpus = load_corpus(CorpusSettings(corpus=tmp_path))
-    first, two = (dialogue.recording for dialogue in corpus.dialogues)
+    first, two = corpus.dialogues
     assert (first.name, first.scenario, first.split, first.group) == ("first", "guide", "validation", "g1")
     assert (first.user, first.synthetic, first.tracks["user"].channel) == ("user", True, 0)
     assert (two.name, two.user, two.synthetic, two.tracks["user"].channel) == ("two", "", False, 1)

@@ -10,7 +10,7 @@ from turn_models.runtime.errors import InputError
 
 def dialogue(name, classes="he", speakers="ab", **facts):
     recording = Dialogue(str(name), tuple(Segment(speaker, 0, 1) for speaker in speakers), **facts)
-    labelled = LabelledDialogue(recording, [Ipu("a", 0, 1, ())])
+    labelled = LabelledDialogue.of(recording, [Ipu("a", 0, 1, ())])
     labelled.pauses = [Pause(labelled, 0, kind == "e", 0.5) for kind in classes]
     return labelled
 
@@ -20,12 +20,12 @@ def parts(split):
 
 
 def names(split):
-    return [[item.recording.name for item in part] for part in parts(split)]
+    return [[item.name for item in part] for part in parts(split)]
 
 
 def test_each_scenario_is_divided_60_20_20():
     corpus = [dialogue(f"{name}{i}", scenario=name) for name, count in (("x", 20), ("y", 5)) for i in range(count)]
-    counts = [Counter(item.recording.scenario for item in part) for part in parts(split_dialogues(corpus, 0))]
+    counts = [Counter(item.scenario for item in part) for part in parts(split_dialogues(corpus, 0))]
     assert counts == [{"x": 12, "y": 3}, {"x": 4, "y": 1}, {"x": 4, "y": 1}]
     assert list(map(len, parts(split_dialogues(corpus[:20], 0, with_test=False)))) == [15, 5, 0]
 
@@ -44,7 +44,7 @@ def test_only_the_seed_decides():
 
 def test_groups_stay_together_unless_there_are_too_few(caplog):
     split = split_dialogues([dialogue(i, group=str(i % 6)) for i in range(24)], 0)
-    assert [len({item.recording.group for item in part}) for part in parts(split)] == [4, 1, 1]
+    assert [len({item.group for item in part}) for part in parts(split)] == [4, 1, 1]
     assert not caplog.text
     assert list(map(len, parts(split_dialogues([dialogue(i, group=str(i % 2)) for i in range(10)], 0)))) == [6, 2, 2]
     assert "Too few groups" in caplog.text
@@ -94,4 +94,4 @@ def test_folds_test_every_dialogue_once_and_keep_groups_apart():
     assert [fold.test for fold in folds] == partition(corpus, 5, 0)
     assert Counter(item for fold in folds for item in fold.test) == Counter(corpus)
     for fold in folds:
-        assert [len({item.recording.group for item in part}) for part in parts(fold)] == [8, 4, 3]
+        assert [len({item.group for item in part}) for part in parts(fold)] == [8, 4, 3]

@@ -3,8 +3,8 @@ import random
 
 import pytest
 
-from turn_models.corpus import documents
-from turn_models.corpus.tables import parse_number, read_table, write_table
+from turn_models.corpus.readers import documents
+from turn_models.corpus.readers.tables import parse_number, read_table, write_table
 from turn_models.runtime.errors import InputError
 
 

@@ -16,7 +16,7 @@ PAUSES = simulated_pauses(12, 60)
 def grouped(count):
     pauses = simulated_pauses(12, 5)
     for number, dialogue in enumerate(dict.fromkeys(pause.dialogue for pause in pauses)):
-        dialogue.recording = replace(dialogue.recording, group=f"g{number % count}")
+        dialogue.group = f"g{number % count}"
     return Comparison(pauses)
 
 

@@ -1,8 +1,8 @@
 import pytest
 
 from benchmarks.reporting import simulated_detector, simulated_pauses
-from turn_models.evaluation.external import external_peer, read_scores
-from turn_models.evaluation.report import write_events
+from turn_models.evaluation.peers.external import external_peer, read_scores
+from turn_models.evaluation.report.results import write_events
 from turn_models.runtime.errors import InputError
 
 PAUSES = simulated_pauses(1, 2)

@@ -5,7 +5,7 @@ import pytest
 
 from benchmarks.reporting import simulated_detector, simulated_pauses
 from turn_models.evaluation.comparison import Comparison
-from turn_models.evaluation.peer_policy import ThresholdPolicy, fit_peer
+from turn_models.evaluation.peers.policy import ThresholdPolicy, fit_peer
 from turn_models.runtime.errors import InputError
 from turn_models.runtime.policy import Scores
 

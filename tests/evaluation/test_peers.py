@@ -9,7 +9,7 @@ from turn_models.corpus.dialogue import Dialogue, Segment, Track
 from turn_models.corpus.labels import LabelRules, label_dialogue
 from turn_models.corpus.load import load_corpus
 from turn_models.corpus.settings import CorpusSettings
-from turn_models.evaluation.peers import SmartTurn, score_smart_turn, turn_so_far
+from turn_models.evaluation.peers.smart_turn import SmartTurn, score_smart_turn, turn_so_far
 from turn_models.metrics.classification import auc
 from turn_models.runtime.errors import InputError
 

@@ -42,10 +42,10 @@ def replayed(timer, dialogue):
 
 
 def remix(dialogue, folder, mix):
-    samples, rate = soundfile.read(dialogue.recording.tracks["user"].path)
+    samples, rate = soundfile.read(dialogue.tracks["user"].path)
     soundfile.write(path := folder / "mix.wav", mixed := samples @ mix, rate)
     tracks = {"robot": Track(path, 0), "user": Track(path, mixed.shape[1] - 1)}
-    dialogue.recording = replace(dialogue.recording, tracks=tracks)
+    dialogue.tracks = tracks
 
 
 @pytest.mark.parametrize(
@@ -75,7 +75,7 @@ def test_a_turn_end_after_unlabelled_speech_is_a_stray(timer, dialogue):
 
 
 def test_it_needs_audio(timer, dialogue):
-    dialogue.recording = replace(dialogue.recording, tracks={})
+    dialogue.tracks = {}
     with pytest.raises(InputError, match="--replay needs audio"):
         replayed(timer, dialogue)
 

@@ -14,10 +14,10 @@ import soundfile
 from benchmarks.reporting import simulated_detector, simulated_pauses
 from turn_models.corpus.dialogue import Track
 from turn_models.corpus.intentions import INTENTIONS
-from turn_models.evaluation.external import read_scores
-from turn_models.evaluation.findings import find
-from turn_models.evaluation.report import Replay, ReportContext, write_report
-from turn_models.evaluation.verdict import verdict
+from turn_models.evaluation.peers.external import read_scores
+from turn_models.evaluation.report.figures import find
+from turn_models.evaluation.report.results import Replay, ReportContext, write_report
+from turn_models.evaluation.report.verdict import verdict
 from turn_models.runtime.policy import Scores, logit
 
 pytestmark = pytest.mark.filterwarnings("error")  # matplotlib warns of each glyph that it cannot draw
@@ -43,9 +43,9 @@ def awkward(tmp_path_factory):
     folder, pauses = tmp_path_factory.mktemp("report"), simulated_pauses(6, 30, scenarios=2)
     soundfile.write(folder / "user.wav", 0.1 * np.sin(np.arange(8000 * 120) / 8), 8000)
     for dialogue in dict.fromkeys(pause.dialogue for pause in pauses):
-        names = {"name": FORMULA + dialogue.recording.name, "scenario": "@面接<b>" + dialogue.recording.scenario}
+        names = {"name": FORMULA + dialogue.name, "scenario": "@面接<b>" + dialogue.scenario}
         tracks = {"+話者": Track(folder / "user.wav")}
-        dialogue.recording = replace(dialogue.recording, **names, tracks=tracks, user="", synthetic=True)
+        vars(dialogue).update(names, tracks=tracks, user="", synthetic=True)
         dialogue.ipus = [
             replace(ipu, speaker="+話者", segments=(replace(ipu.segments[0], text=MARKUP),)) for ipu in dialogue.ipus
         ]

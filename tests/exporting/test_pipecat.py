@@ -8,8 +8,8 @@ import soundfile
 import soxr
 
 from turn_models.runtime import TurnDetector
-from turn_models.runtime.hypotheses import TimedEvent
-from turn_models.runtime.playback import play
+from turn_models.runtime.io.playback import play
+from turn_models.runtime.io.timed_lines import TimedEvent
 
 RATE, CHUNK, CUT_IN = 16_000, 320, 0.3
 

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from turn_models.corpus.audio import read_span
+from turn_models.corpus.acoustics.audio import read_span
 from turn_models.corpus.dialogue import Track
 from turn_models.features.front_end import LOWEST_HZ, POWER_FLOOR, log_mel, samples_for, spec_augment_masks
 

@@ -3,7 +3,7 @@ import pytest
 from turn_models.corpus.dialogue import Dialogue, Hypothesis, Segment
 from turn_models.corpus.labels import LabelRules, label_dialogue
 from turn_models.features.speech import Condition, as_heard
-from turn_models.runtime.inputs import InputSpec
+from turn_models.runtime.inputs.spec import InputSpec
 
 # user   |we|went|        |to|kyoto|
 # robot      |mm|                |when|was|that|   |tell|me|

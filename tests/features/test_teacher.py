@@ -8,8 +8,8 @@ from turn_models import TrainSettings, train
 from turn_models.corpus.load import load_corpus
 from turn_models.corpus.settings import CorpusSettings
 from turn_models.features.steps import Encoder
-from turn_models.features.teacher import Lessons, language_model
-from turn_models.runtime.inputs import FIRST_WORD, InputSpec
+from turn_models.features.teacher import TeacherStates, language_model
+from turn_models.runtime.inputs.spec import FIRST_WORD, InputSpec
 
 TABLE = np.random.default_rng(0).normal(size=(1000, 48))
 
@@ -22,7 +22,7 @@ def test_each_token_is_taught_what_the_teacher_made_of_that_very_word():
     dialogues = load_corpus(CorpusSettings(corpus="demo", ignore_audio=True)).dialogues[:4]
     spec = InputSpec(("tokens", "timing"), language="ja", vocabulary=("です", "は"), max_tokens=12, newest_first=True)
     encoder = Encoder(spec, None, carries_state=True)
-    steps = encoder.steps(dialogues, encoder.conditions, lessons=Lessons(dialogues, spec, by_last_letter))
+    steps = encoder.steps(dialogues, encoder.conditions, teacher_states=TeacherStates(dialogues, spec, by_last_letter))
     batch = steps.batch(np.arange(len(steps)))
     first, second = (
         batch["taught"][(batch["tokens"] == FIRST_WORD + rank) & (batch["lesson"] >= 0)] for rank in (0, 1)
@@ -36,7 +36,7 @@ def test_each_token_is_taught_what_the_teacher_made_of_that_very_word():
 def test_the_teacher_reads_the_training_part_alone_and_is_learned_from(tmp_path):
     read = mock.Mock(side_effect=by_last_letter)
     flags = {"corpus": "demo", "ignore_audio": True, "epochs": 6, "patience": 0, "calibration_folds": 0}
-    with mock.patch("turn_models.training.session.language_model", return_value=read):
+    with mock.patch("turn_models.training.one_run.language_model", return_value=read):
         run = train(TrainSettings(run_dir=tmp_path, teacher="any", **flags))
     assert read.call_count == len(run.split["train"])
     first, *_, last = json.loads((tmp_path / "run.json").read_text())["training"]["epochs"]

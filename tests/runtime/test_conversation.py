@@ -7,20 +7,20 @@ import numpy as np
 import pytest
 
 from turn_models.backend import start_tensorflow
-from turn_models.corpus.audio import audio_info, stream
+from turn_models.corpus.acoustics.audio import audio_info, stream
 from turn_models.corpus.dialogue import Hypothesis
 from turn_models.corpus.load import load_corpus
 from turn_models.corpus.settings import CorpusSettings
 from turn_models.evaluation.replay import script
 from turn_models.runtime import TurnDetector
+from turn_models.runtime.io.playback import announce
 from turn_models.runtime.model_file import StepModel
-from turn_models.runtime.playback import announce
 from turn_models.runtime.policy import sigmoid
 
 
 def with_annotated_boundaries(model, dialogue, user):
     """The events of each pause, by the time at which it began."""
-    track = dialogue.recording.tracks[user]
+    track = dialogue.tracks[user]
     rate = audio_info(track.path).sample_rate
     samples = np.pad(np.concatenate(list(stream(track, rate))), (0, 5 * rate))
     moments = [(line.time_s, line) for line in script(dialogue, user, model.info.inputs.recognizer_lag_s)]
@@ -43,7 +43,7 @@ def with_growing_hypotheses(dialogue):
         for last in ipu.segments[-1:]
         for count, row in enumerate(ipu.segments, 1)
     ]
-    dialogue.recording = replace(dialogue.recording, hypotheses=tuple(sorted(hypotheses, key=lambda h: h.time_s)))
+    dialogue.hypotheses = tuple(sorted(hypotheses, key=lambda h: h.time_s))
 
 
 @pytest.mark.parametrize(

@@ -15,13 +15,13 @@ import pytest
 import soxr
 from scipy.signal import fftconvolve
 
-from turn_models.corpus.audio import read_span
+from turn_models.corpus.acoustics.audio import read_span
 from turn_models.corpus.load import load_corpus
 from turn_models.corpus.settings import CorpusSettings
 from turn_models.evaluation.replay import script
 from turn_models.runtime import InputError, TurnDetector
+from turn_models.runtime.io.playback import play
 from turn_models.runtime.model_file import StepModel
-from turn_models.runtime.playback import play
 
 RATE = 16_000
 
@@ -33,14 +33,14 @@ def dialogue():
 
 @pytest.fixture(scope="module")
 def voices(dialogue):
-    return {who: read_span(track, 0, 30, RATE) for who, track in dialogue.recording.tracks.items()}
+    return {who: read_span(track, 0, 30, RATE) for who, track in dialogue.tracks.items()}
 
 
 @pytest.fixture(scope="module")
 def sentence(dialogue):
     """The user's longest IPU, of over a second."""
     ipu = max((ipu for ipu in dialogue.ipus if ipu.speaker == "user"), key=lambda ipu: ipu.end_s - ipu.start_s)
-    return read_span(dialogue.recording.tracks["user"], ipu.start_s, ipu.end_s, RATE)
+    return read_span(dialogue.tracks["user"], ipu.start_s, ipu.end_s, RATE)
 
 
 @pytest.fixture

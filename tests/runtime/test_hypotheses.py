@@ -1,7 +1,7 @@
 import pytest
 
 from turn_models.runtime.errors import InputError
-from turn_models.runtime.hypotheses import TimedEvent, parse_line
+from turn_models.runtime.io.timed_lines import TimedEvent, parse_line
 
 
 def test_hypotheses_and_the_robots_speech():

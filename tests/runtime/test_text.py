@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from turn_models.runtime.text import detect_language, normalize, tokenize
+from turn_models.runtime.inputs.text import detect_language, normalize, tokenize
 
 
 @pytest.mark.parametrize(
@@ -58,6 +58,6 @@ def test_other_scripts_give_characters_or_words():
 
 def test_english_does_not_load_the_japanese_tokenizer():
     code = (
-        "import sys; from turn_models.runtime.text import tokenize; tokenize('a', 'en'); print('nagisa' in sys.modules)"
+        "import sys, turn_models.runtime.inputs.text as text; text.tokenize('a', 'en'); print('nagisa' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "False\n"

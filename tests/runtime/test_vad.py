@@ -5,10 +5,10 @@ import sys
 import numpy as np
 import pytest
 
-from turn_models.corpus.audio import read_span
+from turn_models.corpus.acoustics.audio import read_span
 from turn_models.corpus.dialogue import Track
 from turn_models.corpus.settings import CorpusSettings
-from turn_models.runtime.vad import FRAME, FRAME_S, VAD_RATE, PauseSegmenter, Vad
+from turn_models.runtime.audio.vad import FRAME, FRAME_S, VAD_RATE, PauseSegmenter, Vad
 
 
 def boundaries(probabilities):
@@ -73,7 +73,7 @@ def test_a_reset_forgets_everything(speech):
 def test_it_starts_no_thread_and_leaves_the_environment_as_it_was():
     script = """
 import os, numpy
-from turn_models.runtime.vad import Vad
+from turn_models.runtime.audio.vad import Vad
 threads = len(os.listdir("/proc/self/task"))
 Vad()(numpy.ones(512, "float32"))
 print(len(os.listdir("/proc/self/task")) - threads, os.environ.get("OMP_THREAD_LIMIT"))

@@ -117,7 +117,7 @@ def write_hypotheses(corpus, folder: Path, spacing):
             for ipu in dialogue.ipus
             for count, word in enumerate(ipu.segments, 1)
         ]
-        (folder / f"{dialogue.recording.name}.hypotheses.jsonl").write_text("\n".join(map(json.dumps, lines)))
+        (folder / f"{dialogue.name}.hypotheses.jsonl").write_text("\n".join(map(json.dumps, lines)))
     return f"--hypotheses={folder}"
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from turn_models.corpus.audio import read_span
+from turn_models.corpus.acoustics.audio import read_span
 from turn_models.corpus.dialogue import Track
 from turn_models.corpus.labels import LabelRules, label_dialogue
 from turn_models.corpus.load import load_corpus
@@ -33,7 +33,7 @@ def on_one_channel(recording, path, samples):
 def test_nothing_after_an_ipu_or_begun_by_the_other_during_it_changes_its_scores(runs, tmp_path, name):
     run, random = Run.load(runs(name)).with_lag(0.3), np.random.default_rng(0)
     dialogue = load_corpus(CorpusSettings(corpus="demo")).dialogues[0]
-    recording = dialogue.recording
+    recording = dialogue
     mixed = sum(read_span(track, 0, dialogue.ipus[-1].end_s + 30, RATE) for track in recording.tracks.values())
     original = on_one_channel(recording, tmp_path / "original.wav", mixed)
 

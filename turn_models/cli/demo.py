@@ -41,12 +41,12 @@ def _detection(folder: Path) -> detect.DetectSettings:
     from turn_models.training.folder import read_record, read_settings
 
     trained, name = read_settings(folder), read_record(folder)["split"]["test"][0]
-    [dialogue] = [each for each in read_corpus(trained).dialogues if each.recording.name == name]
-    user, events = dialogue.recording.user, folder / "report/detect.events.jsonl"
+    [dialogue] = [each for each in read_corpus(trained).dialogues if each.name == name]
+    user, events = dialogue.user, folder / "report/detect.events.jsonl"
     lines = script(dialogue, user, trained.recognizer_lag_ms / 1000)
     rows = ({"time_s": round(e.time_s, 3), "text": e.text, "final": e.final} for e in lines if e.event == "text")
     files.write_text(events, "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows))
-    track = dialogue.recording.tracks[user]
+    track = dialogue.tracks[user]
     return detect.DetectSettings(
         model=folder / "model.tflite",
         audio=str(track.path),

@@ -14,7 +14,7 @@ from turn_models.options import REQUIRED, Settings, option
 from turn_models.runtime import InputError, TurnEvent
 
 if TYPE_CHECKING:
-    from turn_models.runtime.sources import Source
+    from turn_models.runtime.io.sources import Source
 
 _PICTURES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
 _log = logging.getLogger(__name__)
@@ -50,10 +50,10 @@ def run(settings: DetectSettings) -> None:
 def detect(settings: DetectSettings) -> Iterator[TurnEvent]:
     """Every event, as soon as it is known. Ctrl-C is the normal end of live audio."""
     from turn_models.runtime.detector import TurnDetector
-    from turn_models.runtime.display import Meter, Timeline
+    from turn_models.runtime.io.display import Meter, Timeline
+    from turn_models.runtime.io.event_stream import read_lines
+    from turn_models.runtime.io.playback import play
     from turn_models.runtime.model_file import StepModel
-    from turn_models.runtime.playback import play
-    from turn_models.runtime.timed_lines import read_lines
 
     if settings.plot and settings.plot.suffix.lower() not in _PICTURES:
         raise InputError(f"--plot={settings.plot} must end in one of: {', '.join(_PICTURES)}.")

@@ -6,7 +6,7 @@ import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
-from turn_models.corpus.documents import read_text
+from turn_models.corpus.readers.documents import read_text
 from turn_models.runtime.errors import InputError
 
 _DATA = Path(__file__).parent.parent / "data"

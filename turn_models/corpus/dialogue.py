@@ -1,6 +1,6 @@
 """What a corpus is made of. All times are seconds on the dialogue's shared timeline."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 
 
@@ -36,7 +36,7 @@ class Hypothesis:
     final: bool = False
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, repr=False)
 class Dialogue:
     name: str  # unique in its corpus
     segments: tuple[Segment, ...]  # in order of start
@@ -48,6 +48,8 @@ class Dialogue:
     hypotheses: tuple[Hypothesis, ...] = ()  # where present, models read these in place of the transcript
     synthetic: bool = False
     source: Path | None = None  # the annotation file, for messages
+    words_placed: bool = True  # false where rows span pauses, so that it is not known which words came before each
+    copy_of: str = ""  # for a dialogue that is in the corpus more than once, the name of the first
 
     @property
     def speakers(self) -> list[str]:
@@ -55,7 +57,8 @@ class Dialogue:
 
     @property
     def has_text(self) -> bool:
-        return bool(self.hypotheses) or any(segment.text for segment in self.segments)
+        """Whether it has words that a model may read."""
+        return bool(self.hypotheses) or (self.words_placed and any(segment.text for segment in self.segments))
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,6 +85,7 @@ class Pause:
     is_end: bool
     gap_s: float  # to the speaker's next speech for a hold, to the reply for an end; negative in overlap
     intention: str = ""  # one of intentions.INTENTIONS; empty where the act is unknown
+    audible: bool = True  # false where a model must not hear the IPU, as the other party might be heard in it
 
     @property
     def ipu(self) -> Ipu:
@@ -90,12 +94,16 @@ class Pause:
     @property
     def of_user(self) -> bool:
         """Whether this pause counts for calibration, the operating point and the test."""
-        return self.dialogue.recording.user in ("", self.ipu.speaker)
+        return self.dialogue.user in ("", self.ipu.speaker)
 
 
 @dataclass(eq=False, repr=False)
-class LabelledDialogue:
-    recording: Dialogue
-    ipus: list[Ipu]  # all speech in order of start, with backchannels and dropped IPUs, as a model's context
+class LabelledDialogue(Dialogue):
+    ipus: list[Ipu] = field(default_factory=list)  # all speech in order of start, labelled or not
     pauses: list[Pause] = field(default_factory=list)
     dropped: dict[int, str] = field(default_factory=dict)  # index into ipus -> why it has no label
+
+    @classmethod
+    def of(cls, dialogue: Dialogue, ipus: list[Ipu]) -> "LabelledDialogue":
+        """With no labels yet."""
+        return cls(**{each.name: getattr(dialogue, each.name) for each in fields(Dialogue)}, ipus=ipus)

@@ -4,18 +4,18 @@ import logging
 from dataclasses import dataclass
 from pathlib import Path
 
-from turn_models.corpus.activity import find_speech
+from turn_models.corpus.acoustics.activity import find_speech
+from turn_models.corpus.acoustics.whisper import Whisper
 from turn_models.corpus.dialogue import Dialogue, LabelledDialogue
+from turn_models.corpus.discovery.manifest import write_manifest
+from turn_models.corpus.discovery.pairing import find_recordings
 from turn_models.corpus.labels import LabelRules, label_dialogue
-from turn_models.corpus.manifest import write_manifest
-from turn_models.corpus.pairing import find_recordings
 from turn_models.corpus.settings import CorpusSettings
-from turn_models.corpus.whisper import Whisper
 from turn_models.corpus.writers import SUFFIXES, write_annotation
 from turn_models.options import REQUIRED, Settings, option
 from turn_models.progress import progress
 from turn_models.runtime.errors import InputError
-from turn_models.runtime.text import detect_language
+from turn_models.runtime.inputs.text import detect_language
 
 _FORMATS = dict(zip(("csv", "textgrid", "eaf"), SUFFIXES, strict=True))
 _OUT_DIR = Path("labels")

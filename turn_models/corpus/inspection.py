@@ -11,8 +11,8 @@ from statistics import fmean
 from typing import Any
 
 from turn_models.corpus.dialogue import LabelledDialogue, Pause
+from turn_models.corpus.discovery.manifest import write_manifest
 from turn_models.corpus.load import Corpus, survey_corpus
-from turn_models.corpus.manifest import write_manifest
 from turn_models.corpus.names import find_name, some
 from turn_models.corpus.settings import CorpusSettings
 from turn_models.corpus.splits import split_dialogues
@@ -42,9 +42,8 @@ def inspect_corpus(settings: InspectSettings) -> dict[str, Any]:
         raise InputError(f"{settings.draft_manifest} exists already. Give --draft_manifest a new file.")
     corpus = survey_corpus(settings)
     dialogues = corpus.dialogues
-    recordings = [dialogue.recording for dialogue in dialogues]
     pauses = [pause for dialogue in dialogues for pause in dialogue.pauses]
-    speakers = sorted({speaker for recording in recordings for speaker in recording.speakers})
+    speakers = sorted({speaker for dialogue in dialogues for speaker in dialogue.speakers})
     if settings.draft_manifest and corpus.entries:
         _draft_manifest(corpus, settings.draft_manifest, settings.user)
     return {
@@ -56,20 +55,20 @@ def inspect_corpus(settings: InspectSettings) -> dict[str, Any]:
         "hours": round(sum(max(ipu.end_s for ipu in dialogue.ipus) for dialogue in dialogues) / 3600, 4),
         "language": corpus.language,
         "speaker_names": speakers,
-        "users": sorted({recording.user for recording in recordings} - {""}),
-        "groups": len({recording.group for recording in recordings} - {""}),
-        "with_audio": sum(bool(recording.tracks) for recording in recordings),
-        "with_text": sum(recording.has_text for recording in recordings),
-        "synthetic": sum(recording.synthetic for recording in recordings),
+        "users": sorted({dialogue.user for dialogue in dialogues} - {""}),
+        "groups": len({dialogue.group for dialogue in dialogues} - {""}),
+        "with_audio": sum(bool(dialogue.tracks) for dialogue in dialogues),
+        "with_text": sum(dialogue.has_text for dialogue in dialogues),
+        "synthetic": sum(dialogue.synthetic for dialogue in dialogues),
         "table": _table(dialogues),
         "hold_histogram": _histogram((pause for pause in pauses if not pause.is_end), HOLD_EDGES_MS),
         "gap_histogram": _histogram((pause for pause in pauses if pause.is_end), GAP_EDGES_MS),
         "timeline": _timeline(corpus, settings),
         "dropped": dict(Counter(why for dialogue in dialogues for why in dialogue.dropped.values()).most_common()),
-        "left_out": dict((+corpus.found.left_out).most_common()),
+        "left_out": dict((+corpus.log.left_out).most_common()),
         "sufficiency": _sufficiency(dialogues),
-        "notes": [{"note": remark, "about": list(about)} for remark, about in corpus.found.remarks.items()],
-        "problems": corpus.found.problems,
+        "notes": [{"note": remark, "about": list(about)} for remark, about in corpus.log.remarks.items()],
+        "problems": corpus.log.problems,
     }
 
 
@@ -83,11 +82,11 @@ def _draft_manifest(corpus: Corpus, path: Path, user: str | None) -> None:
 
 def _table(dialogues: Sequence[LabelledDialogue]) -> list[dict[str, Any]]:
     """A row for each scenario and role, and rows for all of each where there are several."""
-    several = len({dialogue.recording.scenario for dialogue in dialogues}) > 1
+    several = len({dialogue.scenario for dialogue in dialogues}) > 1
     ipus: Counter[tuple[str | None, str | None]] = Counter()
     pauses: dict[tuple[str | None, str | None], list[Pause]] = defaultdict(list)
     for dialogue in dialogues:
-        for scenario in (dialogue.recording.scenario, None)[: 1 + several]:
+        for scenario in (dialogue.scenario, None)[: 1 + several]:
             ipus.update((scenario, ipu.speaker) for ipu in dialogue.ipus)
             ipus[scenario, None] += len(dialogue.ipus)
             pauses[scenario, None] += dialogue.pauses
@@ -118,10 +117,10 @@ def _histogram(pauses: Iterable[Pause], edges_ms: Sequence[int]) -> list[dict[st
 
 
 def _timeline(corpus: Corpus, settings: InspectSettings) -> dict[str, Any] | None:
-    dialogues = {dialogue.recording.name: dialogue for dialogue in corpus.dialogues}
+    dialogues = {dialogue.name: dialogue for dialogue in corpus.dialogues}
     name = find_name(settings.timeline, dialogues) if settings.timeline else next(iter(dialogues), None)
     if name is None:
-        if not corpus.found.problems:
+        if not corpus.log.problems:
             raise InputError(f"--timeline={settings.timeline} is not a dialogue. There are {some(dialogues)}.")
         return None
     dialogue = dialogues[name]

@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
-from turn_models.corpus.findings import describe_note
+from turn_models.corpus.reading_log import describe_note
 
 _BAR = 40
 _TIMELINE_COLUMNS = 90

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from turn_models.corpus.tables import read_table
+from turn_models.corpus.readers.tables import read_table
 from turn_models.runtime.errors import InputError
 
 INTENTIONS = ("statement", "opinion", "agree", "abandon", "backchannel", "question", "answer")

@@ -15,7 +15,10 @@ from turn_models.runtime.policy import PAUSE_S
 BARGE_IN_S = 1.0  # a reply that overlaps by more than this broke in
 BACKCHANNEL_S = 1.5  # the longest backchannel that words or an act can show
 WORDLESS_BACKCHANNEL_S = 0.6  # the longest that timing alone can show
+CUT_IN_S = 1.0  # a user who goes on this soon after the robot began had not finished
 _RESUMES_S = 1.0
+_LAST_MOMENT_S = 0.15  # speech that starts this near to the end of the robot's is an answer
+_ROBOTS = ("robot", "bot", "system", "assistant", "ロボット", "システム")
 _QUESTION_S = 6.0  # how far back from its end a question's opening words are looked for
 _ROUNDING_S = 1e-6  # 1.3 - 1.1 is over 0.2 in floating point
 
@@ -23,6 +26,7 @@ _ROUNDING_S = 1e-6  # 1.3 - 1.1 is over 0.2 in floating point
 BACKCHANNEL = "backchannel"
 INSIDE = "inside another speaker's IPU"
 BARGE_IN = "barge-in"
+CUT_IN = "the robot cut in"
 LAST = "last in the dialogue"
 
 
@@ -63,8 +67,9 @@ def marks_words(segments: Sequence[Segment]) -> bool:
 def label_dialogue(dialogue: Dialogue, rules: LabelRules) -> LabelledDialogue:
     """Lala's labels: an IPU is a hold if the next IPU that takes the turn is the same speaker's, and else an end."""
     ipus = find_ipus(dialogue.segments)
-    labelled = LabelledDialogue(dialogue, ipus)
-    resumes_s = _next_starts_s(ipus)
+    labelled = LabelledDialogue.of(dialogue, ipus)
+    next_own = _next_own(ipus)
+    resumes_s = [math.inf if later is None else ipus[later].start_s for later in next_own]
     tagged = any(segment.backchannel for segment in dialogue.segments)
 
     floor: list[int] = []  # the IPUs that take or keep the turn
@@ -93,6 +98,13 @@ def label_dialogue(dialogue: Dialogue, rules: LabelRules) -> LabelledDialogue:
     for index, following in pairwise(floor):
         ipu = ipus[index]
         is_end = ipus[following].speaker != ipu.speaker
+        if index in labelled.dropped:
+            continue
+        later = next_own[index]
+        if is_end and later is not None and _is_cut_in(dialogue, ipus[following], ipus[later]):
+            is_end = False
+            if later not in labelled.dropped:
+                labelled.dropped[following] = CUT_IN
         gap_s = (ipus[following].start_s if is_end else resumes_s[index]) - ipu.end_s
         if gap_s < -BARGE_IN_S - _ROUNDING_S:
             labelled.dropped[index] = BARGE_IN
@@ -109,7 +121,9 @@ def label_utterances(dialogue: Dialogue, rules: LabelRules) -> LabelledDialogue:
         replace(unit, backchannel=unit.segments[-1].backchannel or rules.intention(unit.segments[-1]) == "backchannel")
         for unit in _units(_sentences(dialogue.segments))
     ]
-    labelled = LabelledDialogue(dialogue, units, dropped={len(units) - 1: LAST} if units else {})
+    labelled = LabelledDialogue.of(dialogue, units)
+    if units:
+        labelled.dropped[len(units) - 1] = LAST
     for index, (unit, following) in enumerate(pairwise(units)):
         intention = rules.intention(unit.segments[-1]) or ("backchannel" if unit.backchannel else "")
         gap_s = round(following.start_s - unit.end_s, 6)
@@ -146,13 +160,20 @@ def _asks(turn: list[Ipu], rules: LabelRules) -> bool:
     return rules.words.is_question(turn[-1].segments[-1].text) or rules.words.is_question(" ".join(recent))
 
 
-def _next_starts_s(ipus: list[Ipu]) -> list[float]:
-    """For each IPU, when its speaker is next heard."""
-    starts_s, upcoming_s = [], dict[str, float]()
-    for ipu in reversed(ipus):
-        starts_s.append(upcoming_s.get(ipu.speaker, math.inf))
-        upcoming_s[ipu.speaker] = ipu.start_s
-    return starts_s[::-1]
+def _is_cut_in(dialogue: Dialogue, reply: Ipu, resumed: Ipu) -> bool:
+    """Whether a robot's reply was a mistake: the user went on at once, over it. Between people the reply stands."""
+    to_robot = resumed.speaker == dialogue.user if dialogue.user else reply.speaker.casefold() in _ROBOTS
+    at_once = resumed.start_s <= min(reply.start_s + CUT_IN_S, reply.end_s - _LAST_MOMENT_S)
+    return to_robot and at_once and not resumed.backchannel
+
+
+def _next_own(ipus: list[Ipu]) -> list[int | None]:
+    """For each IPU, the index of its speaker's next one."""
+    following, upcoming = [], dict[str, int]()
+    for index in reversed(range(len(ipus))):
+        following.append(upcoming.get(ipus[index].speaker))
+        upcoming[ipus[index].speaker] = index
+    return following[::-1]
 
 
 def _sentences(segments: Sequence[Segment]) -> list[list[Segment]]:

@@ -6,42 +6,50 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
-from turn_models.corpus.activity import find_speech, split_utterances
-from turn_models.corpus.channels import check_channels
-from turn_models.corpus.collection import Collector, Entry
+from turn_models.corpus.acoustics import rows
+from turn_models.corpus.acoustics.activity import find_speech
+from turn_models.corpus.acoustics.channels import check_channels
+from turn_models.corpus.acoustics.overlaps import hide_overlaps
+from turn_models.corpus.copies import mark_copies
 from turn_models.corpus.dialogue import Dialogue, LabelledDialogue
-from turn_models.corpus.discovery import known_endings
-from turn_models.corpus.findings import Findings
-from turn_models.corpus.folders import FileIndex, list_files
-from turn_models.corpus.groups import connect
-from turn_models.corpus.hypotheses import read_hypotheses
+from turn_models.corpus.discovery.annotation_files import known_endings
+from turn_models.corpus.discovery.collection import Collector, Entry
+from turn_models.corpus.discovery.folders import FileIndex, list_files
+from turn_models.corpus.discovery.groups import connect
 from turn_models.corpus.labels import LabelRules, label_dialogue
 from turn_models.corpus.names import find_name, some, unique_names
+from turn_models.corpus.readers.recognizer_logs import read_hypotheses
+from turn_models.corpus.reading_log import ReadingLog
 from turn_models.corpus.settings import CorpusSettings
 from turn_models.progress import progress
 from turn_models.runtime.errors import InputError
-from turn_models.runtime.text import detect_language
+from turn_models.runtime.inputs.text import detect_language
 
 MAX_LISTED_PROBLEMS = 200
+_OVERLAPS = "one microphone hears both speakers, so models get no sound where they overlap, nor at as many other pauses"
+_UNPLACED = (
+    "the rows span pauses, so it is not known which words came before each, and models do not read them. "
+    "For words, give a row for each word or IPU, or --hypotheses, or use `label --whisper`"
+)
 
 
 @dataclass
 class Corpus:
     dialogues: list[LabelledDialogue]  # sorted by name
     language: str
-    found: Findings = field(default_factory=Findings)
+    log: ReadingLog = field(default_factory=ReadingLog)
     entries: list[Entry] = field(default_factory=list)  # every dialogue as it was paired, those with problems too
 
     @property
     def notes(self) -> list[str]:
         """What was left out or assumed, for the user to see."""
-        return self.found.notes()
+        return self.log.notes()
 
 
 def load_corpus(settings: CorpusSettings) -> Corpus:
     """The labelled dialogues. One InputError lists the problems of every file."""
     corpus = survey_corpus(settings)
-    if problems := corpus.found.problems:
+    if problems := corpus.log.problems:
         raise InputError(describe_problems(problems))
     return corpus
 
@@ -56,21 +64,27 @@ def describe_problems(problems: Sequence[str]) -> str:
 
 
 def survey_corpus(settings: CorpusSettings) -> Corpus:
-    """As much of the corpus as can be read, with its problems in `found` and not raised."""
-    found = Findings()
+    """As much of the corpus as can be read, with its problems in `log` and not raised."""
+    log = ReadingLog()
     with _collector_paused():
         entries = []
-        with found.collecting():
-            entries = Collector(settings, found).collect(settings.corpus_path)
-        _name_and_group(entries, found)
-        dialogues = _completed([entry.dialogue for entry in entries], settings, found)
+        with log.collecting():
+            entries = Collector(settings, log).collect(settings.corpus_path)
+        _name_and_group(entries, log)
+        dialogues = _completed([entry.dialogue for entry in entries], settings, log)
         language = settings.language or detect_language(_texts(dialogues))
-        labelled = _labelled(dialogues, language, settings, found)
-    if not labelled and not found.problems:
+        labelled = _labelled(_with_inner_pauses(dialogues, log), language, settings, log)
+        for copy in mark_copies(labelled):
+            log.note(f"the same as {copy.copy_of}, so kept with it in a split", copy.name)
+        for dialogue in labelled:
+            with log.collecting():
+                if hide_overlaps(dialogue):
+                    log.note(_OVERLAPS, dialogue.name)
+    if not labelled and not log.problems:
         hint = f"The formats are {known_endings()}, or audio with a channel or a file for each speaker."
-        found.problems.append("\n  ".join([f"{settings.corpus_path} holds no dialogue.", *(found.notes() or [hint])]))
-    found.problems = list(dict.fromkeys(found.problems))
-    return Corpus(labelled, language, found, entries)
+        log.problems.append("\n  ".join([f"{settings.corpus_path} holds no dialogue.", *(log.notes() or [hint])]))
+    log.problems = list(dict.fromkeys(log.problems))
+    return Corpus(labelled, language, log, entries)
 
 
 @contextmanager
@@ -85,7 +99,7 @@ def _collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-def _name_and_group(entries: list[Entry], found: Findings) -> None:
+def _name_and_group(entries: list[Entry], log: ReadingLog) -> None:
     for entry, name in zip(entries, unique_names([(e.dialogue.name, e.path) for e in entries]), strict=True):
         entry.update(name=name)
     entries.sort(key=lambda entry: entry.dialogue.name)
@@ -99,23 +113,13 @@ def _name_and_group(entries: list[Entry], found: Findings) -> None:
         for entry, group in zip(peers, groups, strict=True):
             entry.update(group=group)
         if not apart:
-            found.note(
+            log.note(
                 "Most calls are linked by shared speakers, so they are grouped by the caller alone. "
                 "A voice may be on both sides of a split"
             )
 
-    copies = defaultdict(list)
-    for entry in entries:
-        if len(segments := entry.dialogue.segments) >= 10:
-            copies[len(segments), *((round(s.start_s, 2), s.text) for s in segments[:200])].append(entry)
-    for first, *others in copies.values():
-        if others and not any(entry.dialogue.group for entry in (first, *others)):
-            for entry in (first, *others):
-                entry.update(group=first.dialogue.name)
-            found.note(f"the same as {first.dialogue.name}, so kept with it in a split", *(e.path for e in others))
 
-
-def _completed(dialogues: list[Dialogue], settings: CorpusSettings, found: Findings) -> list[Dialogue]:
+def _completed(dialogues: list[Dialogue], settings: CorpusSettings, log: ReadingLog) -> list[Dialogue]:
     """The dialogues with their user, their hypotheses and what the audio tells. Quick checks come first."""
     named = []
     without_user = []
@@ -127,39 +131,54 @@ def _completed(dialogues: list[Dialogue], settings: CorpusSettings, found: Findi
                 f"{dialogue.name} (the user is {dialogue.user or settings.user!r}; {some(speakers)} speak)"
             )
         elif user and dialogue.tracks and user not in dialogue.tracks:
-            found.problems.append(f"{dialogue.source}: the user, {user}, has no audio. Add {dialogue.name}_{user}.wav.")
+            log.problems.append(f"{dialogue.source}: the user, {user}, has no audio. Add {dialogue.name}_{user}.wav.")
         else:
             named.append(replace(dialogue, user=user))
     if without_user:
-        found.problems.append(
+        log.problems.append(
             f"The user is not a speaker of {some(without_user, 3)}. Correct --user, or name each user in a manifest."
         )
     hypothesis_files = None
     if settings.hypotheses:
-        with found.collecting():
+        with log.collecting():
             hypothesis_files = FileIndex(list_files(settings.hypotheses))
 
     completed = []
     for dialogue in progress(named, "Checking the audio", unit="dialogue"):
-        with found.collecting():
+        with log.collecting():
             if not dialogue.segments:
                 dialogue = replace(dialogue, segments=find_speech(dialogue.tracks))
                 if len(dialogue.speakers) < 2:
-                    found.note("holds no dialogue, as fewer than two speakers are heard", dialogue.name)
+                    log.note("holds no dialogue, as fewer than two speakers are heard", dialogue.name)
                     continue
-                found.note("no annotation, so the VAD found the speech", dialogue.name)
-            elif dialogue.tracks:
-                if problems := check_channels(dialogue):
-                    where = str(dialogue.source)
-                    found.problems += [problem if where in problem else f"{where}: {problem}" for problem in problems]
-                    continue
-                dialogue = split_utterances(dialogue)
+                log.note("no annotation, so the VAD found the speech", dialogue.name)
+            elif problems := check_channels(dialogue):
+                where = str(dialogue.source)
+                log.problems += [problem if where in problem else f"{where}: {problem}" for problem in problems]
+                continue
             if hypothesis_files and settings.hypotheses:
                 dialogue = replace(
                     dialogue, hypotheses=read_hypotheses(dialogue, hypothesis_files, settings.hypotheses)
                 )
             completed.append(dialogue)
     return completed
+
+
+def _with_inner_pauses(dialogues: list[Dialogue], log: ReadingLog) -> list[Dialogue]:
+    """With the pauses that the audio shows inside rows."""
+    scenarios: dict[str, dict[Dialogue, rows.Stretches]] = defaultdict(dict)
+    for dialogue in progress(dialogues, "Listening to the rows", unit="dialogue"):
+        with log.collecting():
+            if dialogue.source and (stretches := rows.stretches_of_rows(dialogue)):
+                scenarios[dialogue.scenario][dialogue] = stretches
+    changed: dict[Dialogue, Dialogue] = {}
+    for heard in scenarios.values():
+        change = rows.cut_at_pauses if rows.rows_span_pauses(list(heard.values())) else rows.trimmed
+        changed |= {dialogue: change(dialogue, stretches) for dialogue, stretches in heard.items()}
+    for before, after in changed.items():
+        if before.has_text and not after.has_text:
+            log.note(_UNPLACED, before.name)
+    return [changed.get(dialogue, dialogue) for dialogue in dialogues]
 
 
 def _texts(dialogues: Sequence[Dialogue]) -> Iterator[str]:
@@ -170,16 +189,16 @@ def _texts(dialogues: Sequence[Dialogue]) -> Iterator[str]:
 
 
 def _labelled(
-    dialogues: list[Dialogue], language: str, settings: CorpusSettings, found: Findings
+    dialogues: list[Dialogue], language: str, settings: CorpusSettings, log: ReadingLog
 ) -> list[LabelledDialogue]:
     scenarios = defaultdict(list)
     for dialogue in dialogues:
         scenarios[dialogue.scenario].append(dialogue)
     rules = {}
-    with found.collecting():
+    with log.collecting():
         for scenario, own in scenarios.items():
             spoken = language if settings.language or not any(_texts(own)) else detect_language(_texts(own))
             rules[scenario] = LabelRules.load(spoken, settings.backchannels, settings.intentions)
             if spoken != language:
-                found.note(f"in {spoken}, but a model will split its words as {language}", scenario)
+                log.note(f"in {spoken}, but a model will split its words as {language}", scenario)
     return [label_dialogue(dialogue, rules[dialogue.scenario]) for dialogue in dialogues if dialogue.scenario in rules]

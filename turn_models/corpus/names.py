@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from turn_models.corpus.folders import shared_depth
+from turn_models.corpus.discovery.folders import shared_depth
 
 
 def fold(name: str) -> str:

@@ -33,7 +33,7 @@ class _Unit:
 def split_dialogues(dialogues: Sequence[LabelledDialogue], seed: int, with_test: bool = True) -> Split:
     """60:20:20, or 75:25 with no test part. A held-out part that the manifest names takes no other dialogues."""
     names = ["train", "validation", "test"][: 3 if with_test else 2]
-    fixed = {item: names.index(item.recording.split) for item in dialogues if item.recording.split in names}
+    fixed = {item: names.index(item.split) for item in dialogues if item.split in names}
     if len(fixed) == len(dialogues) and 0 in fixed.values() and len(set(fixed.values())) < len(names):
         _log.info("The manifest leaves a held-out part empty, so it is drawn from the training dialogues.")
         fixed = {item: part for item, part in fixed.items() if part}
@@ -76,7 +76,7 @@ def _divide(
 
 
 def _name(dialogue: LabelledDialogue) -> str:
-    return dialogue.recording.name
+    return dialogue.name
 
 
 def _classes(dialogues: Sequence[LabelledDialogue]) -> frozenset[bool]:
@@ -85,13 +85,13 @@ def _classes(dialogues: Sequence[LabelledDialogue]) -> frozenset[bool]:
 
 def _units(dialogues: Sequence[LabelledDialogue], fixed: Mapping[LabelledDialogue, int], by_group: bool) -> list[_Unit]:
     # A dialogue with no part of its own follows the rest of its group.
-    group_parts = {item.recording.group: fixed[item] for item in sorted(fixed, key=_name)}
+    group_parts = {item.group: fixed[item] for item in sorted(fixed, key=_name)}
     members = defaultdict(list)
     for index, item in enumerate(sorted(dialogues, key=_name)):
-        group = item.recording.group if by_group else ""
+        group = (item.group if by_group else "") or item.copy_of
         members[group or index, fixed.get(item, group_parts.get(group) if group else None)].append(item)
     return [
-        _Unit(items, Counter(item.recording.scenario for item in items).most_common(1)[0][0], _classes(items), part)
+        _Unit(items, Counter(item.scenario for item in items).most_common(1)[0][0], _classes(items), part)
         for (_, part), items in members.items()
     ]
 
@@ -149,7 +149,7 @@ def _share_classes(parts: list[list[_Unit]]) -> bool:
 
 
 def _obstacle(dialogues: Sequence[LabelledDialogue], parts: int, by_manifest: bool) -> str:
-    if dialogues and all(len(item.recording.speakers) < 2 for item in dialogues):
+    if dialogues and all(len(item.speakers) < 2 for item in dialogues):
         return "Every dialogue has only one speaker, so no turn ever ends. Annotate or record both speakers."
     classes = _classes(dialogues)
     if dialogues and not classes:
@@ -158,9 +158,10 @@ def _obstacle(dialogues: Sequence[LabelledDialogue], parts: int, by_manifest: bo
         cause = "ends" if True in classes else "holds"
         remedy = "Mark the pauses inside turns, or add audio" if True in classes else "Check the speakers' names"
         return f"The corpus has only one class: all of the user's pauses are {cause}. {remedy}."
-    if len(dialogues) < parts:
+    if (count := len({item.copy_of or item.name for item in dialogues})) < parts:
+        counted = f"{count}, not counting copies," if count < len(dialogues) else count
         return (
-            f"Too few dialogues: {len(dialogues)} cannot be divided into {parts} parts for training and testing. "
+            f"Too few dialogues: {counted} cannot be divided into {parts} parts for training and testing. "
             "Add dialogues, or cut a long recording into several."
         )
     ends, holds = (sum(is_end in _classes([item]) for item in dialogues) for is_end in (True, False))

@@ -7,9 +7,9 @@ from pathlib import Path
 from urllib.parse import quote
 
 from turn_models import files
-from turn_models.corpus.conventions import WORDLESS
 from turn_models.corpus.dialogue import LabelledDialogue
-from turn_models.corpus.tables import write_table
+from turn_models.corpus.readers.conventions import WORDLESS
+from turn_models.corpus.readers.tables import write_table
 from turn_models.runtime.errors import InputError
 
 SUFFIXES = (".csv", ".TextGrid", ".eaf")
@@ -43,7 +43,7 @@ def _tiers(dialogue: LabelledDialogue) -> dict[tuple[str, str], Intervals]:
     """By speaker and tier name."""
     tiers: dict[tuple[str, str], Intervals] = defaultdict(list)
     labels = ipu_labels(dialogue)
-    for speaker in dialogue.recording.speakers:
+    for speaker in dialogue.speakers:
         own = [(ipu, label) for ipu, label in zip(dialogue.ipus, labels, strict=True) if ipu.speaker == speaker]
         segments = [segment for ipu, _ in own for segment in ipu.segments]
         for ipu, label in own:
@@ -85,7 +85,7 @@ def _write_eaf(dialogue: LabelledDialogue, path: Path) -> None:
 
     document = pympi.Eaf(author="")
     document.remove_tier("default")
-    for audio, offset_s in {track.path: track.offset_s for track in dialogue.recording.tracks.values()}.items():
+    for audio, offset_s in {track.path: track.offset_s for track in dialogue.tracks.values()}.items():
         relative = quote(Path(os.path.relpath(audio, path.parent)).as_posix())
         kind = "audio/x-wav" if audio.suffix.lower() == ".wav" else "audio/*"
         document.add_linked_file(audio.absolute().as_uri(), f"./{relative}", kind, round(-1000 * offset_s) or None)

@@ -117,7 +117,7 @@ class Comparison:
 
 
 def _identities(pauses: Sequence[Pause]) -> list[tuple[str, str, float, bool]]:
-    return [(pause.dialogue.recording.name, pause.ipu.speaker, pause.ipu.end_s, pause.is_end) for pause in pauses]
+    return [(pause.dialogue.name, pause.ipu.speaker, pause.ipu.end_s, pause.is_end) for pause in pauses]
 
 
 def _levels(pauses: int) -> np.ndarray:

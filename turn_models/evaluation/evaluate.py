@@ -13,7 +13,7 @@ from turn_models.training.data import read_corpus
 from turn_models.training.settings import TrainSettings, why_not_exportable
 
 if TYPE_CHECKING:
-    from turn_models.evaluation.report import Results
+    from turn_models.evaluation.report.results import Results
 
 _SMART_TURN = "smart_turn"
 
@@ -32,41 +32,41 @@ def evaluate(settings: EvaluateSettings) -> "Results":
 
     with run_folder.locked(settings.run_dir):
         start_tensorflow()
-        from turn_models.evaluation import contest
+        from turn_models.evaluation import held_out
         from turn_models.evaluation.replay import device_model, replay
-        from turn_models.evaluation.report import ReportContext, write_report
+        from turn_models.evaluation.report.results import ReportContext, write_report
         from turn_models.training.plan import check_readable
         from turn_models.training.run import Run
 
         check_readable(trained, tested)
-        shares, seen = contest.share_out(Run.load(settings.run_dir), tested)
-        if not shares:
+        parts, seen = held_out.held_out_parts(Run.load(settings.run_dir), tested)
+        if not parts:
             raise InputError(
                 "The run was fitted on every one of these dialogues. Give --corpus some that it has not seen."
             )
         if settings.recognizer_lag_ms is not None:
-            shares = [replace(share, run=share.run.with_lag(settings.recognizer_lag_ms / 1000)) for share in shares]
-        run = shares[0].run
-        detectors = contest.score_shares(shares, deprived=True)
-        detectors += [contest.score_rival(rival, shares, detectors[0], corpus) for rival in settings.compare]
-        main, *others = contest.on_common_pauses(detectors)
+            parts = [replace(part, run=part.run.with_lag(settings.recognizer_lag_ms / 1000)) for part in parts]
+        run = parts[0].run
+        detectors = held_out.score_parts(parts, with_less=True)
+        detectors += [held_out.score_rival(rival, parts, detectors[0], corpus) for rival in settings.compare]
+        main, *others = held_out.on_common_pauses(detectors)
         replayed = None
         if settings.replay:
-            models = [device_model(share.run) for share in shares]
+            models = [device_model(part.run) for part in parts]
             replayed = replay(main.pauses, [models[number] for number in main.policy_of], run.inputs.recognizer_lag_s)
 
         notes = [f"{len(seen)} dialogues are left out, because the run was fitted on them."] * bool(seen)
-        notes += [f"Cross-validated: each of {len(shares)} models scored dialogues that it had not seen."] * (
-            len(shares) > 1
+        notes += [f"Cross-validated: each of {len(parts)} models scored dialogues that it had not seen."] * (
+            len(parts) > 1
         )
         notes += ["The model was trained on synthetic speech."] * run.synthetic
         context = ReportContext(
             title=settings.run_dir.resolve().name,
             target_cut_in=trained.target_cut_in,
-            timer_waits_s=[share.run.heads[0].tuning.timer_wait_s for share in shares],
+            timer_waits_s=[part.run.heads[0].tuning.timer_wait_s for part in parts],
             policy_name="Forecast" if main.scores.logits.shape[1] > 1 else "FSTTM",
             recognizer_lag_s=run.inputs.recognizer_lag_s if "tokens" in run.inputs.names else None,
-            transcripts=not all(dialogue.recording.hypotheses for dialogue in tested),
+            transcripts=not all(dialogue.hypotheses for dialogue in tested),
             notes=notes,
             embed_audio=settings.report_audio,
             replay=replayed,
@@ -89,8 +89,8 @@ def _dialogues(
         return [], dialogues
     split = run_folder.read_record(settings.run_dir)["split"]
     names = {name for part in (split if trained.folds else ["test"]) for name in split[part]}
-    tested = [dialogue for dialogue in dialogues if dialogue.recording.name in names]
-    if missing := sorted(names - {dialogue.recording.name for dialogue in tested}):
+    tested = [dialogue for dialogue in dialogues if dialogue.name in names]
+    if missing := sorted(names - {dialogue.name for dialogue in tested}):
         raise InputError(
             f"{len(missing)} test dialogue(s), such as {missing[0]}, are no longer in {reading.corpus_path}. "
             "Put them back, or give --corpus to score what is there."

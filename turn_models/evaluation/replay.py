@@ -14,16 +14,16 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from turn_models.corpus.audio import audio_info, stream
+from turn_models.corpus.acoustics.audio import audio_info, stream
 from turn_models.corpus.dialogue import LabelledDialogue, Pause
-from turn_models.evaluation.findings import Replay
+from turn_models.evaluation.report.figures import Replay
 from turn_models.progress import progress
 from turn_models.runtime.detector import TurnDetector
 from turn_models.runtime.errors import InputError
 from turn_models.runtime.events import TurnEvent
-from turn_models.runtime.hypotheses import TimedEvent
+from turn_models.runtime.io.playback import play
+from turn_models.runtime.io.timed_lines import TimedEvent
 from turn_models.runtime.model_file import StepModel
-from turn_models.runtime.playback import play
 from turn_models.runtime.policy import PAUSE_S
 
 if TYPE_CHECKING:
@@ -75,20 +75,20 @@ def device_model(run: "Run") -> StepModel:
 
 def _check_audio(pauses: Iterable[Pause]) -> None:
     for pause in pauses:
-        if pause.ipu.speaker not in (recording := pause.dialogue.recording).tracks:
+        if pause.ipu.speaker not in pause.dialogue.tracks:
             raise InputError(
-                f"--replay needs audio, and {recording.name} has none for {pause.ipu.speaker}. "
+                f"--replay needs audio, and {pause.dialogue.name} has none for {pause.ipu.speaker}. "
                 "Leave the flag out, or name a speaker who has audio as --user."
             )
 
 
 def hear(model: StepModel, dialogue: LabelledDialogue, user: str, lag_s: float | None = None) -> list[TurnEvent]:
     """All events of one side of a dialogue."""
-    track = dialogue.recording.tracks[user]
+    track = dialogue.tracks[user]
     rate = audio_info(track.path).sample_rate
     lines = script(dialogue, user, model.info.inputs.recognizer_lag_s if lag_s is None else lag_s)
     detector = TurnDetector(model, rate)
-    if list(dialogue.recording.tracks.values()).count(track) == 1:
+    if list(dialogue.tracks.values()).count(track) == 1:
         events = list(play(detector, stream(track, rate), deque(lines)))
         if not detector.hears_robot:
             return events
@@ -100,14 +100,12 @@ def hear(model: StepModel, dialogue: LabelledDialogue, user: str, lag_s: float |
 def script(dialogue: LabelledDialogue, user: str, lag_s: float) -> list[TimedEvent]:
     """What the robot's own program and its recognizer would have told the detector."""
     lines = [
-        TimedEvent(each.time_s, "text", each.text, each.final)
-        for each in dialogue.recording.hypotheses
-        if each.speaker == user
+        TimedEvent(each.time_s, "text", each.text, each.final) for each in dialogue.hypotheses if each.speaker == user
     ]
     for ipu in dialogue.ipus:
         if ipu.speaker != user:
             lines += [TimedEvent(ipu.start_s, "robot_start", ipu.text), TimedEvent(ipu.end_s, "robot_end")]
-        elif not dialogue.recording.hypotheses:
+        elif not dialogue.hypotheses:
             lines += [TimedEvent(row.end_s + lag_s, "text", row.text, True) for row in ipu.segments if row.text]
     return sorted(lines, key=lambda line: line.time_s)
 

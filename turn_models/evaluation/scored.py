@@ -82,15 +82,15 @@ class Scored:
 
 def by_speakers(pauses: Sequence[Pause]) -> bool:
     """Whether these pauses are resampled by group of speakers, and not by dialogue."""
-    recordings = {pause.dialogue.recording for pause in pauses}
-    groups = {recording.group or recording.name for recording in recordings}
-    return len(groups) >= FEWEST_GROUPS and any(recording.group for recording in recordings)
+    dialogues = {pause.dialogue for pause in pauses}
+    groups = {dialogue.group or dialogue.copy_of or dialogue.name for dialogue in dialogues}
+    return len(groups) >= FEWEST_GROUPS and any(dialogue.group for dialogue in dialogues)
 
 
 def outcomes_of(pauses: Sequence[Pause]) -> Outcomes:
     grouped = by_speakers(pauses)
-    recordings = (pause.dialogue.recording for pause in pauses)
-    names = [f"+{each.group}" if grouped and each.group else f"-{each.name}" for each in recordings]
+    dialogues = (pause.dialogue for pause in pauses)
+    names = [f"+{each.group}" if grouped and each.group else f"-{each.copy_of or each.name}" for each in dialogues]
     return Outcomes(
         np.array([pause.is_end for pause in pauses], bool),
         np.array([pause.gap_s for pause in pauses], float),

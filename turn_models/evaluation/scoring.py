@@ -20,14 +20,14 @@ from turn_models.training.calibration import Predictions
 from turn_models.training.run import Head, Run
 
 
-def score_run(run: Run, dialogues: Sequence[LabelledDialogue], deprived: bool = False) -> list[Scored]:
+def score_run(run: Run, dialogues: Sequence[LabelledDialogue], with_less: bool = False) -> list[Scored]:
     """Each of the run's models, the one asked for first.
 
-    With `deprived`, also a streaming model as it does with no recognizer, or when not told of the robot's speech.
+    With `with_less`, also a streaming model as it does with no recognizer, or when not told of the robot's speech.
     """
     steps = run.encoder.steps(dialogues)
     scored = [score_head(head, steps) for head in run.heads]
-    for condition in run.encoder.conditions if deprived else ():
+    for condition in run.encoder.conditions if with_less else ():
         if condition not in (Condition.NORMAL, Condition.LATE_WORDS):
             without = score_head(run.heads[0], run.encoder.steps(dialogues, [condition]))
             scored.append(replace(without, name=f"{without.name}, {condition.value}"))

@@ -1,25 +1,22 @@
 """A run's Keras model as `step(inputs, state) -> (p_end, state)` in built-in TFLite operators."""
 
-import io
-import warnings
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager
 from dataclasses import asdict
 
 import keras
 import numpy as np
 import tensorflow as tf
-from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
 from turn_models.corpus.intentions import INTENTIONS
-from turn_models.exporting import flatbuffer, integer, stacks
+from turn_models.exporting import stacks
 from turn_models.features.front_end import log_mel
 from turn_models.runtime.model_file import ModelInfo
-from turn_models.runtime.quiet import native_silence
+from turn_models.tflite import flatbuffer, integer
+from turn_models.tflite.converter import Tensors, to_tflite
 from turn_models.training.calibration import Calibrator
 from turn_models.training.run import Head, Run
 
-Tensors = dict[str, tf.Tensor]
 Examples = Callable[[], Iterable[dict[str, np.ndarray]]]  # real inputs of the network, with a batch axis of one
 
 
@@ -74,30 +71,6 @@ def back_end(widths: dict[str, int], calibrator: Calibrator) -> bytes:
         return {"p_end": 2 / (2 + 2 * tf.exp(-calibrator.logits(logits)))} | intention
 
     return to_tflite(probabilities, {name: tf.TensorSpec((1, width)) for name, width in widths.items()})
-
-
-def to_tflite(
-    function: Callable[..., Tensors], signature: dict[str, tf.TensorSpec], quantization: str = "none"
-) -> bytes:
-    """Inputs and outputs keep their names and types. For an integer form it gives the float graph to start from."""
-    named = {name: tf.TensorSpec(spec.shape, spec.dtype, name) for name, spec in signature.items()}
-    with native_silence(), redirect_stdout(io.StringIO()), warnings.catch_warnings(action="ignore"):
-        traced = tf.function(function, autograph=False).get_concrete_function(**named)
-        # Weights inside a loop stay variables unless they are frozen first, and variables are not quantized.
-        frozen = convert_variables_to_constants_v2(traced, lower_control_flow=False)
-        order = [tensor.name.partition(":")[0] for tensor in frozen.inputs]
-        outputs = sorted(traced.structured_outputs)
-        constant = tf.function(
-            lambda **given: dict(zip(outputs, frozen(*(given[name] for name in order)), strict=True)), autograph=False
-        )
-        converter = tf.lite.TFLiteConverter.from_concrete_functions(
-            [constant.get_concrete_function(**named)], tf.Module()
-        )
-        if quantization in ("dynamic", "float16"):
-            converter.optimizations = [tf.lite.Optimize.DEFAULT]
-        if quantization == "float16":
-            converter.target_spec.supported_types = [tf.float16]
-        return converter.convert()
 
 
 @contextmanager

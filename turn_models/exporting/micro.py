@@ -16,8 +16,8 @@ import tensorflow as tf
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
-from turn_models.exporting import flatbuffer, integer, stacks
-from turn_models.exporting.convert import back_end, front_end, to_tflite
+from turn_models.exporting import stacks
+from turn_models.exporting.convert import back_end, front_end
 from turn_models.exporting.folders import render
 from turn_models.exporting.verify import Quality, Stored, thinned
 from turn_models.features.front_end import BANDS, FRAMES_PER_S, log_mel, samples_for
@@ -25,6 +25,8 @@ from turn_models.progress import progress
 from turn_models.runtime.errors import InputError
 from turn_models.runtime.policy import Scores, WaitPolicy, sigmoid
 from turn_models.runtime.quiet import native_silence
+from turn_models.tflite import flatbuffer, integer
+from turn_models.tflite.converter import to_tflite
 from turn_models.training.run import Head, Run
 
 WAIT_LOGITS = np.linspace(-16, 16, 513)

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from turn_models.runtime.audio.vad import FRAME_S
 from turn_models.runtime.detector import TurnDetector
-from turn_models.runtime.inputs import FIRST_WORD, TIMING_WIDTH
+from turn_models.runtime.inputs.spec import FIRST_WORD, TIMING_WIDTH
+from turn_models.runtime.inputs.text import tokenize
 from turn_models.runtime.model_file import StepModel
-from turn_models.runtime.text import tokenize
-from turn_models.runtime.vad import FRAME_S
 
 _RATE = 24_000  # neither the model's nor the VAD's, so that both resamplers are used
 _TEXT = "Well, it's the 2nd door. えーと、駅まで歩いて行きます。"

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import tensorflow as tf
 
-from turn_models.corpus.audio import read_spans
+from turn_models.corpus.acoustics.audio import read_spans
 from turn_models.corpus.dialogue import LabelledDialogue, Pause, Track
 from turn_models.features import cache
 from turn_models.features.front_end import BANDS, FRAMES_PER_S, POWER_FLOOR, log_mel, samples_for
@@ -43,17 +43,17 @@ class FrameSpec:
 
 
 def track_of(pause: Pause) -> Track | None:
-    return pause.dialogue.recording.tracks.get(pause.ipu.speaker)
+    return pause.dialogue.tracks.get(pause.ipu.speaker)
 
 
 def read_windows(pauses: Sequence[Pause | None], spec: FrameSpec) -> Iterator[np.ndarray]:
     """The samples that an exported model is given at each pause, and silence for a step that is not one."""
     silence = np.zeros(samples_for(spec.frames, spec.sample_rate), np.float32)
-    real = groupby(filter(None, pauses), track_of)
+    real = groupby((pause for pause in pauses if pause and pause.audible), track_of)
     windows = chain.from_iterable(
         read_spans(track, list(map(spec.span, alike)), spec.sample_rate) for track, alike in real if track
     )
-    return (next(windows) if pause else silence for pause in pauses)
+    return (next(windows) if pause and pause.audible else silence for pause in pauses)
 
 
 class FrameStore:
@@ -63,7 +63,9 @@ class FrameStore:
         self.spec = spec
         self._places: dict[Pause, tuple[Path, int, int]] = {}
         jobs: dict[tuple[LabelledDialogue, str], list[Pause]] = defaultdict(list)
-        for pause in (pause for dialogue in dialogues for pause in dialogue.pauses if track_of(pause)):
+        for pause in (
+            pause for dialogue in dialogues for pause in dialogue.pauses if pause.audible and track_of(pause)
+        ):
             jobs[pause.dialogue, pause.ipu.speaker].append(pause)
         pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 8))
         try:
@@ -79,7 +81,7 @@ class FrameStore:
     def read(self, pauses: Sequence[Pause | None]) -> tuple[np.ndarray, np.ndarray]:
         """[pauses, frames, width], padded at the end, and each length. No audio gives the frames of silence."""
         places = [self._places.get(pause) if pause else None for pause in pauses]
-        lengths = np.array([place[2] if place else self.spec.frames for place in places])
+        lengths = np.array([place[2] if place else max(self.spec.frames, 1) for place in places])
         frames = np.full((len(pauses), lengths.max(), self.spec.width), np.log(POWER_FLOOR), np.float32)
         size = 2 * self.spec.width
         for row, place in enumerate(places):
@@ -97,7 +99,7 @@ class FrameStore:
         return frames.mean(0, np.float64).tolist(), (frames.var(0, np.float64) + 1e-4).tolist()
 
     def _entry(self, pauses: list[Pause], folder: Path) -> Path:
-        track = pauses[0].dialogue.recording.tracks[pauses[0].ipu.speaker]
+        track = pauses[0].dialogue.tracks[pauses[0].ipu.speaker]
         spans = [self.spec.span(pause) for pause in pauses]
         source = [cache.content_hash(track.path), track.channel, track.offset_s, spans]
         return cache.entry(folder, [_VERSION, astuple(self.spec), source], lambda: self._extract(track, spans))

@@ -9,7 +9,7 @@ import tensorflow as tf
 from turn_models.features.front_end import spec_augment_masks
 from turn_models.features.speech import Condition
 from turn_models.features.steps import Steps
-from turn_models.runtime.inputs import FIRST_UNKNOWN, FIRST_WORD, PADDING, UNKNOWN_BUCKETS
+from turn_models.runtime.inputs.spec import FIRST_UNKNOWN, FIRST_WORD, PADDING, UNKNOWN_BUCKETS
 
 Batch = dict[str, np.ndarray]
 

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from enum import Enum
 
 from turn_models.corpus.dialogue import Hypothesis, Ipu, LabelledDialogue, Pause
-from turn_models.runtime.inputs import InputSpec
+from turn_models.runtime.inputs.spec import InputSpec
+from turn_models.runtime.inputs.timing import Speech, Word
+from turn_models.runtime.inputs.transcript import LATEST_WORD_S, Transcript, first_word_s
 from turn_models.runtime.policy import PAUSE_S
-from turn_models.runtime.timing import Speech, Word
-from turn_models.runtime.transcript import LATEST_WORD_S, Transcript, first_word_s
 
 _ROUNDING_S = 1e-6
 _SLOW_RECOGNIZER_S = 0.5
@@ -47,10 +47,10 @@ class Heard:
 def as_heard(dialogue: LabelledDialogue, user: str, spec: InputSpec, condition: Condition) -> list[Heard]:
     """All speech in order of start, so that nothing the other party began during an IPU comes before its pause."""
     pauses = {pause.index: pause for pause in dialogue.pauses}
-    if not condition.has_words or "tokens" not in spec.names:
+    if not condition.has_words or "tokens" not in spec.names or not dialogue.has_text:
         views = ([(PAUSE_S, Speech(True, ipu.start_s, ipu.end_s))] for ipu in dialogue.ipus if ipu.speaker == user)
         timed: Iterator[list[tuple[float, Speech]]] = iter(views)
-    elif dialogue.recording.hypotheses:
+    elif dialogue.hypotheses:
         timed = _recognized(dialogue, user, spec)
     else:
         slow_s = _SLOW_RECOGNIZER_S if condition is Condition.LATE_WORDS else spec.recognizer_lag_s
@@ -84,7 +84,7 @@ def _transcribed(ipu: Ipu, lag_s: float) -> list[tuple[float, Speech]]:
 def _recognized(dialogue: LabelledDialogue, user: str, spec: InputSpec) -> Iterator[list[tuple[float, Speech]]]:
     """Replays a recognizer's hypotheses through the robot's own `Transcript`, up to each next IPU's first word."""
     transcript = Transcript(spec.language)
-    coming = deque(sorted((each for each in dialogue.recording.hypotheses if each.speaker == user), key=_time_s))
+    coming = deque(sorted((each for each in dialogue.hypotheses if each.speaker == user), key=_time_s))
     own = [(index, ipu) for index, ipu in enumerate(dialogue.ipus) if ipu.speaker == user]
     next_starts_s = [ipu.start_s for _, ipu in own[1:]] + [math.inf]
 

@@ -13,13 +13,13 @@ from turn_models.corpus.intentions import INTENTIONS
 from turn_models.features import cache
 from turn_models.features.frames import FrameSpec, FrameStore, track_of
 from turn_models.features.speech import Condition, Heard, as_heard
-from turn_models.features.teacher import Lessons
+from turn_models.features.teacher import TeacherStates
 from turn_models.features.turn_history import turn_history
 from turn_models.progress import progress
 from turn_models.runtime.errors import InputError
-from turn_models.runtime.inputs import InputSpec
+from turn_models.runtime.inputs.spec import InputSpec
+from turn_models.runtime.inputs.timing import Context
 from turn_models.runtime.policy import PAUSE_S
-from turn_models.runtime.timing import Context
 
 UNKNOWN = -1  # a target that is left out of its loss
 MOST_ACTS = 24
@@ -39,7 +39,7 @@ class Steps:
     previous: np.ndarray  # the row whose state this one starts from, or -1
     settled: np.ndarray  # whether the row is the last word on its speech, so that its state is carried on
     store: FrameStore | None
-    lessons: Lessons | None = None
+    teacher_states: TeacherStates | None = None
 
     def __len__(self) -> int:
         return len(self.pauses)
@@ -52,8 +52,8 @@ class Steps:
     def batch(self, rows: np.ndarray) -> dict[str, np.ndarray]:
         """Inputs and targets, for rows in any shape."""
         batch = {name: values[rows] for name, values in (self.inputs | self.targets).items()}
-        if self.lessons:
-            batch["taught"] = self.lessons.vectors[batch["lesson"]].astype(np.float32)
+        if self.teacher_states:
+            batch["taught"] = self.teacher_states.vectors[batch["lesson"]].astype(np.float32)
         if self.store:
             frames, lengths = self.store.read([self.pauses[row] for row in rows.flat])
             batch["frames"] = frames.reshape(*rows.shape, *frames.shape[1:])
@@ -92,7 +92,7 @@ class Encoder:
         dialogues: Sequence[LabelledDialogue],
         conditions: Sequence[Condition] = (Condition.NORMAL,),
         acts: Sequence[str] = (),
-        lessons: Lessons | None = None,
+        teacher_states: TeacherStates | None = None,
         with_frames: bool = True,
     ) -> Steps:
         """A model with no state gets rows for its pauses alone.
@@ -106,8 +106,8 @@ class Encoder:
         for number, dialogue in enumerate(progress(dialogues, "Preparing")):
             columns: dict[str, list[Any]] = defaultdict(list)
             closing = _sentence_ends(dialogue) if self.carries_state and others else set()
-            for condition, speaker in product([first, *others[number % turns :: turns]], dialogue.recording.speakers):
-                for pause, row in self._rows(dialogue, speaker, condition, len(pauses), acts, closing, lessons):
+            for condition, speaker in product([first, *others[number % turns :: turns]], dialogue.speakers):
+                for pause, row in self._rows(dialogue, speaker, condition, len(pauses), acts, closing, teacher_states):
                     pauses.append(pause)
                     columns["dialogue"].append(number)
                     for name, value in row.items():
@@ -120,7 +120,7 @@ class Encoder:
         order = {name: table.pop(name) for name in ("dialogue", "from_s", "previous", "settled")}
         inputs = {name: table.pop(name) for name in self.inputs.names if name in table}
         store = FrameStore(dialogues, self.frames, cache.default_folder()) if self.frames and with_frames else None
-        return Steps(inputs, table, pauses, store=store, lessons=lessons, **order)
+        return Steps(inputs, table, pauses, store=store, teacher_states=teacher_states, **order)
 
     def _rows(
         self,
@@ -130,7 +130,7 @@ class Encoder:
         number: int,
         acts: Sequence[str],
         closing: set[tuple[str, float]],
-        lessons: Lessons | None,
+        teacher_states: TeacherStates | None,
     ) -> Iterator[tuple[Pause | None, dict[str, Any]]]:
         """One speaker's rows, the first of which has this number in the table."""
         spec, context, previous = self.inputs, Context(), -1
@@ -148,9 +148,9 @@ class Encoder:
                 shared["act"] = acts.index(act) if act in acts else UNKNOWN
                 shared["condition"] = CONDITIONS.index(condition)
                 shared["completes"] = _completions(heard, spec, closing)
-            if lessons:
+            if teacher_states:
                 count = len(spec.tokens(heard.speech)) * heard.speech.by_user
-                first = lessons.first.get((dialogue, speaker, heard.speech.start_s), 0)
+                first = teacher_states.first.get((dialogue, speaker, heard.speech.start_s), 0)
                 shared["lesson"] = _newest_first(range(first, first + count), spec)
             for from_s, speech in views:
                 yield (
@@ -183,9 +183,9 @@ def _targets(pause: Pause | None) -> dict[str, float]:
 
 def _sentence_ends(dialogue: LabelledDialogue) -> set[tuple[str, float]]:
     """Who ends each annotated sentence unit, and when. A recognizer's words cannot be matched to them."""
-    if dialogue.recording.hypotheses:
+    if dialogue.hypotheses:
         return set()
-    rows = (row for row in dialogue.recording.segments if row.utterance)
+    rows = (row for row in dialogue.segments if row.utterance)
     return set({(row.speaker, row.utterance): (row.speaker, row.end_s) for row in rows}.values())
 
 

@@ -12,8 +12,8 @@ from turn_models.corpus.dialogue import LabelledDialogue
 from turn_models.features.speech import Condition, as_heard
 from turn_models.progress import progress
 from turn_models.runtime.errors import InputError
-from turn_models.runtime.inputs import InputSpec
-from turn_models.runtime.text import tokenize
+from turn_models.runtime.inputs.spec import InputSpec
+from turn_models.runtime.inputs.text import tokenize
 
 DIMENSIONS = 32
 _WINDOW, _RUN_UP = 448, 64  # the teacher's own tokens
@@ -22,7 +22,7 @@ _SAMPLED_WORDS = 30_000  # from which the main directions of its states are foun
 Reader = Callable[[list[str]], np.ndarray]  # pieces of one text -> [pieces, width] the state after each
 
 
-class Lessons:
+class TeacherStates:
     """`vectors[first[dialogue, speaker, start_s] + n]` is the teacher's view of that IPU's token `n`."""
 
     def __init__(self, dialogues: Sequence[LabelledDialogue], spec: InputSpec, read: Reader) -> None:
@@ -43,7 +43,7 @@ class Lessons:
         space = " " if len(tokenize("a b", spec.language)) == 2 else ""
         count = 0
         for dialogue in progress(dialogues, "Asking the teacher"):
-            speakers = dialogue.recording.speakers
+            speakers = dialogue.speakers
             heard = chain.from_iterable(as_heard(dialogue, who, spec, Condition.SILENT_ROBOT) for who in speakers)
             pieces: list[str] = []
             last = None

@@ -15,8 +15,8 @@ from turn_models.features.cache import content_hash
 from turn_models.features.speech import Condition, as_heard
 from turn_models.progress import progress
 from turn_models.runtime.errors import InputError
-from turn_models.runtime.inputs import FIRST_WORD, InputSpec
-from turn_models.runtime.text import normalize, tokenize
+from turn_models.runtime.inputs.spec import FIRST_WORD, InputSpec
+from turn_models.runtime.inputs.text import normalize, tokenize
 
 DIMENSIONS = 100
 UNKNOWN_RANGE = 0.25
@@ -31,7 +31,7 @@ def training_sentences(dialogues: Sequence[LabelledDialogue], spec: InputSpec) -
     return [
         spec.tokens(heard.speech)
         for dialogue in progress(dialogues, "Tokenizing")
-        for speaker in dialogue.recording.speakers
+        for speaker in dialogue.speakers
         for heard in as_heard(dialogue, speaker, spec, Condition.SILENT_ROBOT)
     ]
 

@@ -7,7 +7,7 @@ from keras import layers
 
 from turn_models.corpus.intentions import INTENTIONS
 from turn_models.models.family import Blueprint, Network
-from turn_models.runtime.inputs import PADDING
+from turn_models.runtime.inputs.spec import PADDING
 
 LALA_DEFAULTS = {"layers": 3, "units": 128, "dropout": 0.2, "window_ms": 500, "keep": "macro_f1", "patience": 10}
 

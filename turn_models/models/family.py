@@ -11,7 +11,7 @@ import numpy as np
 from turn_models.features.frames import FrameSpec
 from turn_models.features.steps import Steps
 from turn_models.models.settings import ModelSettings
-from turn_models.runtime.inputs import InputSpec
+from turn_models.runtime.inputs.spec import InputSpec
 
 
 @dataclass(frozen=True)

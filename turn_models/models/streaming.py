@@ -13,7 +13,7 @@ from turn_models.features.steps import MOST_ACTS
 from turn_models.models.branches import decisions, named
 from turn_models.models.family import Blueprint, Family, Network
 from turn_models.models.hold_length import KNOTS_S
-from turn_models.runtime.inputs import FIRST_WORD, TIMING_WIDTH
+from turn_models.runtime.inputs.spec import FIRST_WORD, TIMING_WIDTH
 
 _EMBEDDING = 32
 _PHRASE_UNITS = 64

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from turn_models.runtime.inputs.timing import Context, Speech, Word
+from turn_models.runtime.inputs.transcript import LATEST_WORD_S, Transcript, first_word_s
 from turn_models.runtime.model_file import Step, StepModel
 from turn_models.runtime.policy import logit
-from turn_models.runtime.timing import Context, Speech, Word
-from turn_models.runtime.transcript import LATEST_WORD_S, Transcript, first_word_s
 
 _MOST_WAITING = 16  # stretches that wait for the robot to stop, before it is taken as it stands
 _ROBOT_CHARACTERS = 20_000

@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from turn_models.runtime.bandwidth import BandCheck
+from turn_models.runtime.audio.bandwidth import BandCheck
+from turn_models.runtime.audio.robot_voice import RobotVoice
+from turn_models.runtime.audio.samples import RATE_RANGE, RecentAudio, as_samples
+from turn_models.runtime.audio.vad import END_LAG_S, FRAME_S, SILENCE, SPEECH, START_LAG_S, PauseSegmenter, Vad
 from turn_models.runtime.conversation import Conversation
 from turn_models.runtime.errors import InputError
 from turn_models.runtime.events import Kind, TurnEvent
+from turn_models.runtime.inputs.text import tokenize
 from turn_models.runtime.model_file import StepModel
 from turn_models.runtime.policy import PAUSE_S, TIMES_S, sigmoid
-from turn_models.runtime.robot_voice import RobotVoice
-from turn_models.runtime.samples import RATE_RANGE, RecentAudio, as_samples
-from turn_models.runtime.text import tokenize
-from turn_models.runtime.vad import END_LAG_S, FRAME_S, SILENCE, SPEECH, START_LAG_S, PauseSegmenter, Vad
 
 _MOST_VAD_LAG_S = 2.0
 _MOST_SILENCE_S = 3600.0

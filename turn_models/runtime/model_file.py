@@ -14,7 +14,7 @@ from flatbuffers import number_types
 from flatbuffers.table import Table
 
 from turn_models.runtime.errors import InputError
-from turn_models.runtime.inputs import InputSpec
+from turn_models.runtime.inputs.spec import InputSpec
 from turn_models.runtime.policy import WaitPolicy
 from turn_models.runtime.quiet import native_silence
 

@@ -5,23 +5,23 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from turn_models.evaluation.comparison import Comparison
-from turn_models.evaluation.plots import Line, calibration_plot, curves_plot
-from turn_models.evaluation.tables import MS, MS_GAIN, PERCENT, SCORE, SCORE_GAIN, TEXT, Cell, Table, percent
-from turn_models.evaluation.verdict import stamp
+from turn_models.evaluation.report.plots import Line, calibration_plot, curves_plot
+from turn_models.evaluation.report.tables import MS, MS_GAIN, PERCENT, SCORE, SCORE_GAIN, TEXT, Cell, Table, percent
+from turn_models.evaluation.report.verdict import stamp
+from turn_models.evaluation.report.wording import basis, intervals_note, rate_columns, shown, sooner
 from turn_models.metrics.calibration import reliability
 from turn_models.metrics.classification import classification
 from turn_models.metrics.latency import TABLE_RATES
 from turn_models.studies.report import StudyReport
-from turn_models.studies.runs import Trial, is_upper_bound, words_note
-from turn_models.studies.wording import basis, intervals_note, rate_columns, shown, sooner
+from turn_models.studies.runs import RunScores, is_upper_bound, words_note
 from turn_models.training.settings import TrainSettings
 
 _SURE = 0.05  # a score this near to 0 or 1 leaves the FSTTM little more than a label
 
 
-def contrast(title: str, trials: Mapping[str, Trial], recipes: Sequence[TrainSettings]) -> StudyReport:
-    """`trials` are by file name."""
-    scored = [trial.scored for trial in trials.values()]
+def contrast(title: str, results: Mapping[str, RunScores], recipes: Sequence[TrainSettings]) -> StudyReport:
+    """`results` are by file name."""
+    scored = [result.scored for result in results.values()]
     pauses, target, folds = scored[0].pauses, recipes[0].target_cut_in, len(scored[0].policies)
     comparison = Comparison(pauses, (*TABLE_RATES, target), scored[0].min_wait_s)
     first, *others = measured = [comparison.measure(each) for each in scored]
@@ -55,12 +55,14 @@ def contrast(title: str, trials: Mapping[str, Trial], recipes: Sequence[TrainSet
             ],
             "A difference counts only where its interval excludes zero.",
         ),
-        _raw_table(comparison, list(trials.values())),
+        _raw_table(comparison, list(results.values())),
     ]
 
     mark = stamp(pauses, any(map(is_upper_bound, recipes)))
     lines = [Line("Timer", comparison.timer.curve, baseline=True), *(Line(each.name, each.curve) for each in measured)]
-    bins = [(each.raw.name, reliability(comparison.outcomes.is_end, each.raw.scores.p_end)) for each in trials.values()]
+    bins = [
+        (each.raw.name, reliability(comparison.outcomes.is_end, each.raw.scores.p_end)) for each in results.values()
+    ]
     plots = [
         (curves_plot("latency_curves", {title: lines}, target, mark), "Lower and further left is better."),
         (
@@ -71,16 +73,16 @@ def contrast(title: str, trials: Mapping[str, Trial], recipes: Sequence[TrainSet
     notes = [f"Scored on {basis(pauses)}{f', in {folds} folds' * (folds > 1)}.", *intervals_note(comparison)]
     notes += ["Each model was trained once on each split, so the intervals leave out the luck of the seed."]
     notes += dict.fromkeys(note for each in recipes for note in words_note(each))
-    return StudyReport(title, conclusion, mark, notes, tables, plots, dict(zip(trials, scored, strict=True)))
+    return StudyReport(title, conclusion, mark, notes, tables, plots, dict(zip(results, scored, strict=True)))
 
 
-def _raw_table(comparison: Comparison, trials: Sequence[Trial]) -> Table:
-    def row(trial: Trial) -> list[Cell]:
-        is_end, p_end = comparison.outcomes.is_end, trial.raw.scores.p_end
+def _raw_table(comparison: Comparison, results: Sequence[RunScores]) -> Table:
+    def row(result: RunScores) -> list[Cell]:
+        is_end, p_end = comparison.outcomes.is_end, result.raw.scores.p_end
         figures = classification(is_end, p_end)
         sure = float(np.mean(np.minimum(p_end, 1 - p_end) < _SURE))
-        errors = [reliability(is_end, each.scores.p_end).error for each in (trial.raw, trial.scored)]
-        return [trial.raw.name, figures.precision, figures.recall, figures.macro_f1, figures.accuracy, sure, *errors]
+        errors = [reliability(is_end, each.scores.p_end).error for each in (result.raw, result.scored)]
+        return [result.raw.name, figures.precision, figures.recall, figures.macro_f1, figures.accuracy, sure, *errors]
 
     return Table(
         "raw_scores",
@@ -92,6 +94,6 @@ def _raw_table(comparison: Comparison, trials: Sequence[Trial]) -> Table:
             ("Calibration error", SCORE),
             ("Once calibrated", SCORE),
         ],
-        list(map(row, trials)),
+        list(map(row, results)),
         f"A pause is called an end above 0.5. A sure score is under {_SURE} or over {1 - _SURE}.",
     )

@@ -6,22 +6,22 @@ import numpy as np
 
 from turn_models.corpus.intentions import INTENTIONS
 from turn_models.evaluation.comparison import Comparison
-from turn_models.evaluation.plots import bars_plot
-from turn_models.evaluation.tables import COUNT, PERCENT, TEXT, Cell, Table
-from turn_models.evaluation.verdict import stamp
+from turn_models.evaluation.report.plots import bars_plot
+from turn_models.evaluation.report.tables import COUNT, PERCENT, TEXT, Cell, Table
+from turn_models.evaluation.report.verdict import stamp
+from turn_models.evaluation.report.wording import basis, intervals_note, p_value
 from turn_models.metrics.significance import chi_square
 from turn_models.runtime.errors import InputError
-from turn_models.studies.material import Material
+from turn_models.studies.corpus import StudyCorpus
 from turn_models.studies.report import StudyReport
 from turn_models.studies.settings import StudySettings
-from turn_models.studies.wording import basis, intervals_note, p_value
 
 _UNMAPPED = "none, so left out"
 _MOST_ACTS = 10  # SwDA has over 200 rare tags
 
 
-def run(settings: StudySettings, material: Material) -> StudyReport:
-    labelled = [pause for dialogue in material.dialogues for pause in dialogue.pauses if pause.of_user]
+def run(settings: StudySettings, corpus: StudyCorpus) -> StudyReport:
+    labelled = [pause for dialogue in corpus.dialogues for pause in dialogue.pauses if pause.of_user]
     pauses = [pause for pause in labelled if pause.intention]
     if not pauses:
         raise InputError(

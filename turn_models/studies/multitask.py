@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from turn_models.corpus.splits import Split
-from turn_models.evaluation.contest import on_common_pauses
+from turn_models.evaluation.held_out import on_common_pauses
+from turn_models.evaluation.report.tables import Cell
 from turn_models.evaluation.scored import Scored
-from turn_models.evaluation.tables import Cell
 from turn_models.runtime.policy import Scores
-from turn_models.studies.material import Material
+from turn_models.studies.corpus import StudyCorpus
 from turn_models.studies.multitask_report import multitask_report
 from turn_models.studies.report import StudyReport
-from turn_models.studies.runs import Trial, recipe, train_run
+from turn_models.studies.runs import RunScores, recipe, train_run
 from turn_models.studies.settings import METHODS, StudySettings
 from turn_models.training.run import Run
 from turn_models.training.settings import TrainSettings
@@ -26,14 +26,14 @@ _CHANGES: dict[str, dict] = {
 }
 
 
-def run(settings: StudySettings, material: Material) -> StudyReport:
+def run(settings: StudySettings, corpus: StudyCorpus) -> StudyReport:
     # The paper judges the networks' own scores, so no more is trained for calibration.
     recipes = {
-        method: recipe(material, calibration_folds=0, **changes)
+        method: recipe(corpus, calibration_folds=0, **changes)
         for method, changes in _CHANGES.items()
         if method in settings.methods
     }
-    splits = material.splits(settings.folds or FOLDS, VALIDATION_SHARE)
+    splits = corpus.splits(settings.folds or FOLDS, VALIDATION_SHARE)
     grid: list[list[Cell]] = []
     methods = []
     for method, flags in recipes.items():
@@ -44,7 +44,7 @@ def run(settings: StudySettings, material: Material) -> StudyReport:
             else:
                 runs, tried = _search(settings, flags, method, split, fold)
                 grid += tried
-            folds.append(_ensemble([Trial.of(each, split.test, METHODS[method]).raw for each in runs]))
+            folds.append(_ensemble([RunScores.of(each, split.test, METHODS[method]).raw for each in runs]))
         methods.append(Scored.join(folds))
     return multitask_report(on_common_pauses(methods), splits, grid, recipes, settings.ensemble)
 

@@ -7,17 +7,17 @@ import numpy as np
 from turn_models.corpus.intentions import INTENTIONS
 from turn_models.corpus.splits import Split
 from turn_models.evaluation.comparison import Comparison
-from turn_models.evaluation.plots import bars_plot
+from turn_models.evaluation.report.plots import bars_plot
+from turn_models.evaluation.report.tables import COUNT, PERCENT, PERCENT_GAIN, TEXT, Cell, Table, Unit
+from turn_models.evaluation.report.verdict import stamp
+from turn_models.evaluation.report.wording import basis, intervals_note, p_value, shown
 from turn_models.evaluation.scored import Scored
-from turn_models.evaluation.tables import COUNT, PERCENT, PERCENT_GAIN, TEXT, Cell, Table, Unit
-from turn_models.evaluation.verdict import stamp
 from turn_models.metrics.classification import THRESHOLD, random_baseline
 from turn_models.metrics.intervals import Estimate
 from turn_models.metrics.significance import paired_t_test
 from turn_models.studies.fold_figures import FIGURES, over_folds, resampled
 from turn_models.studies.report import StudyReport
 from turn_models.studies.runs import is_upper_bound, words_note
-from turn_models.studies.wording import basis, intervals_note, p_value, shown
 from turn_models.training.settings import TrainSettings
 
 _TIME, _P_END = Unit(1, 3), Unit(1, 9)
@@ -172,7 +172,7 @@ def _predictions(methods: Sequence[Scored]) -> Table:
         ],
         [
             [
-                *(pause.dialogue.recording.name, pause.ipu.speaker, pause.intention, "end" if pause.is_end else "hold"),
+                *(pause.dialogue.name, pause.ipu.speaker, pause.intention, "end" if pause.is_end else "hold"),
                 *(fold + 1, pause.ipu.start_s, pause.ipu.end_s, pause.gap_s, *p_ends),
             ]
             for pause, fold, p_ends in zip(methods[0].pauses, methods[0].policy_of.tolist(), scores, strict=True)

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from turn_models import files
-from turn_models.evaluation.page import write_page
-from turn_models.evaluation.plots import Plot
-from turn_models.evaluation.report import plain, wrapped, write_events
+from turn_models.evaluation.report.page import write_page
+from turn_models.evaluation.report.plots import Plot
+from turn_models.evaluation.report.results import plain, wrapped, write_events
+from turn_models.evaluation.report.tables import Table
 from turn_models.evaluation.scored import Scored
-from turn_models.evaluation.tables import Table
 from turn_models.metrics.intervals import Estimate
 
 FORMAT_VERSION = 1

@@ -9,39 +9,39 @@ import keras
 
 from turn_models.corpus.dialogue import LabelledDialogue
 from turn_models.corpus.splits import Split
+from turn_models.evaluation.report.tables import MS
 from turn_models.evaluation.scored import Scored
 from turn_models.evaluation.scoring import score_head
-from turn_models.evaluation.tables import MS
-from turn_models.studies.material import Material
+from turn_models.studies.corpus import StudyCorpus
+from turn_models.training.one_run import train_once
 from turn_models.training.plan import settle
 from turn_models.training.run import Run
-from turn_models.training.session import train_once
 from turn_models.training.settings import TrainSettings
 
 _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Trial:
+class RunScores:
     """One model's scores on test pauses."""
 
     scored: Scored
     raw: Scored  # before calibration, as the papers' networks gave them
 
     @classmethod
-    def of(cls, run: Run, dialogues: Sequence[LabelledDialogue], name: str) -> "Trial":
+    def of(cls, run: Run, dialogues: Sequence[LabelledDialogue], name: str) -> "RunScores":
         head, steps = run.heads[0], run.encoder.steps(dialogues)
         scored, predictions = replace(score_head(head, steps), name=name), head.predict(steps)
         return cls(scored, replace(scored, scores=predictions.scores(predictions.outputs["end"])))
 
     @classmethod
-    def join(cls, folds: "Sequence[Trial]") -> "Trial":
+    def join(cls, folds: "Sequence[RunScores]") -> "RunScores":
         return cls(Scored.join([fold.scored for fold in folds]), Scored.join([fold.raw for fold in folds]))
 
 
-def recipe(material: Material, **changes: Any) -> TrainSettings:
+def recipe(corpus: StudyCorpus, **changes: Any) -> TrainSettings:
     """The shared flags with these changes, settled. Made before any training, so that a mistake costs no time."""
-    return settle(replace(material.settings, folds=None, **changes), material.dialogues, None)
+    return settle(replace(corpus.settings, folds=None, **changes), corpus.dialogues, None)
 
 
 def train_run(settings: TrainSettings, name: str, split: Split, fold: int | None = None) -> Run:

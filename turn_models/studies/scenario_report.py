@@ -9,14 +9,14 @@ import numpy as np
 from turn_models.corpus.dialogue import LabelledDialogue
 from turn_models.corpus.splits import Split
 from turn_models.evaluation.comparison import Comparison, Measured, OperatingPoint
-from turn_models.evaluation.plots import Line, curves_plot
+from turn_models.evaluation.report.plots import Line, curves_plot
+from turn_models.evaluation.report.tables import COUNT, MS, MS_GAIN, PERCENT, SCORE, TEXT, Cell, Table, percent
+from turn_models.evaluation.report.verdict import stamp
+from turn_models.evaluation.report.wording import rate_columns, sooner
 from turn_models.evaluation.scored import Scored
-from turn_models.evaluation.tables import COUNT, MS, MS_GAIN, PERCENT, SCORE, TEXT, Cell, Table, percent
-from turn_models.evaluation.verdict import stamp
 from turn_models.metrics.latency import TABLE_RATES
 from turn_models.studies.report import StudyReport
 from turn_models.studies.runs import is_upper_bound, words_note
-from turn_models.studies.wording import rate_columns, sooner
 from turn_models.training.settings import TrainSettings
 
 _FEW_CUT_INS = 10

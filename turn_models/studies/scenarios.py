@@ -16,7 +16,7 @@ from turn_models.evaluation.scoring import score_run
 from turn_models.metrics.latency import Outcomes
 from turn_models.metrics.operating import choose_operating_points, timer_wait
 from turn_models.runtime.errors import InputError
-from turn_models.studies.material import Material
+from turn_models.studies.corpus import StudyCorpus
 from turn_models.studies.report import StudyReport
 from turn_models.studies.runs import recipe, train_run
 from turn_models.studies.scenario_report import Candidate, Scenario, scenario_report
@@ -37,20 +37,20 @@ class _Model:
     test: Scored | None
 
 
-def run(settings: StudySettings, material: Material) -> StudyReport:
-    names = sorted({dialogue.recording.scenario for dialogue in material.dialogues})
+def run(settings: StudySettings, corpus: StudyCorpus) -> StudyReport:
+    names = sorted({dialogue.scenario for dialogue in corpus.dialogues})
     if len(names) < 2:
         raise InputError(
             "The scenario study needs two or more scenarios, and this corpus has one. "
             "Put each in a subfolder, or give them in the `scenario` column of a manifest."
         )
-    flags, notes = _recipe(material)
-    [whole] = material.splits(None)
+    flags, notes = _recipe(corpus)
+    [whole] = corpus.splits(None)
     combined = _train(flags, "combined", "combined", whole)
     scenarios = []
     for number, name in enumerate(names, 1):
         # Every model has the same test dialogues, since a scenario's split is cut out of the combined one.
-        split = Split(*([each for each in part if each.recording.scenario == name] for part in vars(whole).values()))
+        split = Split(*([each for each in part if each.scenario == name] for part in vars(whole).values()))
         stem = f"{number}-{re.sub(r'[^0-9A-Za-z_-]+', '_', name)[:40]}".rstrip("-_")
         obstacle = _obstacle(split, settings.min_scenario_dialogues)
         own = [] if obstacle else _train(flags, stem, "individual", split)
@@ -58,13 +58,13 @@ def run(settings: StudySettings, material: Material) -> StudyReport:
     return scenario_report(scenarios, flags, notes)
 
 
-def _recipe(material: Material) -> tuple[TrainSettings, list[str]]:
+def _recipe(corpus: StudyCorpus) -> tuple[TrainSettings, list[str]]:
     """A fusion run gives all three of Lala's models. A corpus that lacks audio or words still gives one."""
-    asked = material.settings.model
+    asked = corpus.settings.model
     problems = []
     for model in (asked, "linguistic", "acoustic") if asked == "fusion" else (asked,):
         try:
-            flags = recipe(material, model=model)
+            flags = recipe(corpus, model=model)
         except InputError as problem:
             problems.append(problem)
             continue
@@ -105,7 +105,7 @@ def _judged(
     """All that a choice rests on is worked out here, from validation pauses alone."""
     target, min_wait_s = flags.target_cut_in, flags.decision_delay_ms / 1000
     everywhere = combined[0].validation.pauses
-    pauses = [pause for pause in everywhere if pause.dialogue.recording.scenario == name]
+    pauses = [pause for pause in everywhere if pause.dialogue.scenario == name]
     ends = sum(pause.is_end for pause in pauses)
     measurable = ends > 0 and (len(pauses) - ends) * target >= 1
     comparison = Comparison(pauses or everywhere, [target], min_wait_s)
@@ -141,6 +141,6 @@ def _setting(validation: Scored, outcomes: Outcomes, target: float) -> float:
 
 def _within(scored: Scored, scenario: str) -> Scored | None:
     """None unless it has both holds and ends there, without which there is no curve."""
-    keep = np.array([pause.dialogue.recording.scenario == scenario for pause in scored.pauses])
+    keep = np.array([pause.dialogue.scenario == scenario for pause in scored.pauses])
     within = scored.select(keep) if keep.any() else None
     return within if within and len({pause.is_end for pause in within.pauses}) == 2 else None

@@ -4,7 +4,7 @@ import importlib
 
 from turn_models.backend import start_tensorflow
 from turn_models.studies import folder as study_folder
-from turn_models.studies.material import Material
+from turn_models.studies.corpus import StudyCorpus
 from turn_models.studies.report import StudyReport
 from turn_models.studies.settings import StudySettings
 from turn_models.training.folder import locked
@@ -15,10 +15,10 @@ def study(settings: StudySettings) -> StudyReport:
     """Trains the runs that the folder lacks and writes the report, so an interrupted study carries on."""
     study_folder.refuse_other(settings)
     check_flags(settings.training)
-    material = Material.read(settings.training)
+    corpus = StudyCorpus.read(settings.training)
     with locked(settings.run_dir):
         if settings.study != "intentions":  # which only counts
             start_tensorflow()
-        report = importlib.import_module(f"turn_models.studies.{settings.study}").run(settings, material)
+        report = importlib.import_module(f"turn_models.studies.{settings.study}").run(settings, corpus)
         study_folder.finish(settings, report)
     return report

@@ -9,11 +9,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from turn_models.corpus.audio import read_spans
+from turn_models.corpus.acoustics.audio import read_spans
 from turn_models.corpus.dialogue import Pause, Track
 from turn_models.features.frames import track_of
 from turn_models.progress import progress
-from turn_models.runtime.vad import FRAME, FRAME_S, VAD_RATE, PauseSegmenter, Vad
+from turn_models.runtime.audio.vad import FRAME, FRAME_S, VAD_RATE, PauseSegmenter, Vad
 
 _BEFORE_S, _AFTER_S = 1.0, 0.6  # around a hold
 _LONGEST_S = 20.0  # no policy waits longer

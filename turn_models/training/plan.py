@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from turn_models.corpus.audio import audio_info
+from turn_models.corpus.acoustics.audio import audio_info
 from turn_models.corpus.dialogue import LabelledDialogue
 from turn_models.features import words
 from turn_models.features.frames import FrameSpec, track_of
 from turn_models.features.front_end import FRAMES_PER_S, samples_for
 from turn_models.models.family import Blueprint, family_of
 from turn_models.runtime.errors import InputError
-from turn_models.runtime.inputs import InputSpec
+from turn_models.runtime.inputs.spec import InputSpec
 from turn_models.training.run import Run
 from turn_models.training.settings import DEFAULTS, TrainSettings
 
@@ -44,7 +44,7 @@ def settle(
     chosen["inputs"] = _choose_inputs(settings.model, chosen.get("inputs"), family.reads, [*dialogues, *tested])
     chosen = DEFAULTS | family.defaults | chosen
     if "samples" in _NEEDS[chosen["inputs"]] and not chosen.get("sample_rate"):
-        paths = {track.path for dialogue in dialogues for track in dialogue.recording.tracks.values()}
+        paths = {track.path for dialogue in dialogues for track in dialogue.tracks.values()}
         chosen["sample_rate"] = 16000 if min(audio_info(path).sample_rate for path in paths) >= 16000 else 8000
     settled = replace(settings, **chosen)
     _check(settled, dialogues)
@@ -94,7 +94,7 @@ def _choose_inputs(model: str, asked: str | None, reads: Sequence[str], dialogue
     lacking = _lacking(dialogues)
     for option in [asked] if asked else reads:
         if not lacking.keys() & set(_NEEDS[option]):
-            if "samples" in lacking and not asked and any(dialogue.recording.tracks for dialogue in dialogues):
+            if "samples" in lacking and not asked and any(dialogue.tracks for dialogue in dialogues):
                 _log.warning("No audio is used: that takes %s.", lacking["samples"])
             return option
     missing = next(lacking[name] for name in _NEEDS[asked or reads[0]] if name in lacking)
@@ -104,7 +104,7 @@ def _choose_inputs(model: str, asked: str | None, reads: Sequence[str], dialogue
 def _lacking(dialogues: Sequence[LabelledDialogue]) -> dict[str, str]:
     """The inputs that the dialogues cannot give, each with the end of a sentence that says so."""
     silent = [
-        dialogue.recording.name
+        dialogue.name
         for dialogue in dialogues
         if (counted := [pause for pause in dialogue.pauses if pause.of_user]) and not any(map(track_of, counted))
     ]
@@ -112,7 +112,7 @@ def _lacking(dialogues: Sequence[LabelledDialogue]) -> dict[str, str]:
     if silent:
         some = f"{len(silent)} dialogue(s), such as {silent[0]}, have" if len(silent) < len(dialogues) else "it has"
         lacking["samples"] = f"audio of the user, and {some} none"
-    if not any(dialogue.recording.has_text for dialogue in dialogues):
+    if not any(dialogue.has_text for dialogue in dialogues):
         lacking["tokens"] = "words, and it has none"
     return lacking
 

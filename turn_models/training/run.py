@@ -14,7 +14,7 @@ from turn_models.features.frames import FrameSpec
 from turn_models.features.steps import Encoder, Steps
 from turn_models.models.family import family_of
 from turn_models.runtime.errors import InputError
-from turn_models.runtime.inputs import InputSpec
+from turn_models.runtime.inputs.spec import InputSpec
 from turn_models.runtime.policy import WaitPolicy
 from turn_models.training import folder as run_folder
 from turn_models.training.calibration import Calibrator, Predictions, Tuning

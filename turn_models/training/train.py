@@ -10,7 +10,7 @@ from turn_models.corpus.dialogue import LabelledDialogue
 from turn_models.corpus.splits import Split, cross_validation, split_dialogues
 from turn_models.runtime.errors import InputError
 from turn_models.training import folder as run_folder
-from turn_models.training.data import marks, read_corpus
+from turn_models.training.data import among, read_corpus
 from turn_models.training.settings import TrainSettings
 
 if TYPE_CHECKING:
@@ -26,13 +26,13 @@ def train(settings: TrainSettings) -> "Run":
     settings = replace(settings, language=corpus.language)
     tested = read_corpus(settings, settings.test_corpus).dialogues if settings.test_corpus else []
     split, folds = _divide(settings, corpus.dialogues)
-    if any(dialogue.recording.synthetic for dialogue in corpus.dialogues):
+    if any(dialogue.synthetic for dialogue in corpus.dialogues):
         _log.info("The speech is synthetic, so no figure from it says how well a model does on real people.")
-    if not all(dialogue.recording.user for dialogue in corpus.dialogues):
+    if not all(dialogue.user for dialogue in corpus.dialogues):
         _log.info("No --user is named, so both speakers' turns count.")
 
     start_tensorflow()
-    from turn_models.training import session
+    from turn_models.training import one_run
     from turn_models.training.cluster import cluster
     from turn_models.training.plan import settle
     from turn_models.training.run import Run, fold_folder
@@ -40,19 +40,19 @@ def train(settings: TrainSettings) -> "Run":
     writes = cluster().is_chief
     source = Run.load(settings.init_from) if settings.init_from else None
     settings = settle(settings, [*split.train, *split.validation], source, [*split.test, *tested])
-    identity = session.identity(settings, split)
+    identity = one_run.identity(settings, split)
     if settings.overwrite:
-        session.try_sources(settings, split, source)
+        one_run.try_sources(settings, split, source)
     with run_folder.locked(settings.run_dir) if writes else nullcontext():
         if writes:
             run_folder.begin(settings.run_dir, identity, settings.overwrite)
         cluster().mean([0.0])  # the other machines wait here until the folder is ready
         for number, fold in enumerate(folds):
             _log.info("Fold %d of %d.", number + 1, len(folds))
-            session.train_once(
+            one_run.train_once(
                 replace(settings, run_dir=fold_folder(settings.run_dir, number), folds=None), fold, source
             )
-        return session.train_split(settings, split, source, identity)
+        return one_run.train_split(settings, split, source, identity)
 
 
 def check_flags(settings: TrainSettings) -> None:
@@ -71,8 +71,7 @@ def check_flags(settings: TrainSettings) -> None:
 
 def _divide(settings: TrainSettings, dialogues: list[LabelledDialogue]) -> tuple[Split, list[Split]]:
     """The run's own split, and those of its folds. What the run being fine-tuned has seen is only trained on."""
-    seen = set(run_folder.read_record(settings.init_from)["seen"]) if settings.init_from else set()
-    known = [dialogue for dialogue in dialogues if seen and marks(dialogue) & seen]
+    known = among(dialogues, run_folder.read_record(settings.init_from)["seen"]) if settings.init_from else []
     fresh = [dialogue for dialogue in dialogues if dialogue not in known]
     if known:
         _log.info("%d dialogues shaped the run in --init_from, so they go to the training part.", len(known))

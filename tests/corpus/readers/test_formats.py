@@ -173,7 +173,7 @@ def test_a_tier_that_names_the_speakers(tmp_path):
 
 def test_a_listeners_few_words_are_not_speakers(tmp_path):
     save(tmp_path, {"d_A.txt": lines("{s}\t{e}\t{text}", who="A"), "d_B.txt": "1.6\t1.8\tmm\n3.5\t3.8\tyeah\n"})
-    assert load(tmp_path).recording.speakers == ["A", "B"]
+    assert load(tmp_path).speakers == ["A", "B"]
 
 
 def test_a_backchannel_tier_marks_backchannels(tmp_path):
@@ -217,7 +217,7 @@ def test_nxt_terminals_with_dialogue_acts(tmp_path):
         "dialAct/sw2001.A.dialAct.xml": root(f'<da swbdType="qy" nite:id="da1">{act}</da>'),
     }
     dialogue = load(save(tmp_path, files))
-    assert [(s.text, s.start_s, s.end_s, s.act) for s in dialogue.recording.segments] == [
+    assert [(s.text, s.start_s, s.end_s, s.act) for s in dialogue.segments] == [
         ("don't", 1, 1.4, "qy"),
         ("you", 1.4, 1.6, "qy"),
         ("no", 2, 2.3, ""),
@@ -227,7 +227,7 @@ def test_nxt_terminals_with_dialogue_acts(tmp_path):
 def test_one_file_with_several_dialogues_and_three_speakers(tmp_path):
     table = lines('x,{who},{s},{e},"{text}"\ny,{who},{s},{e},"{text}"', "session,speaker,start,end,text\n")
     corpus = load_corpus(CorpusSettings(corpus=save(tmp_path, {"all.csv": table + "y,C,9.5,11,and then what\n"})))
-    assert [(d.recording.name, len(d.pauses)) for d in corpus.dialogues] == [("x", 5), ("y", 6)]
+    assert [(d.name, len(d.pauses)) for d in corpus.dialogues] == [("x", 5), ("y", 6)]
 
 
 @pytest.mark.parametrize(
@@ -269,4 +269,4 @@ def test_damaged_files_never_crash_a_reader(tmp_path):
         damaged = raw[:start] + junk + raw[start + generator.choice([0, 1, 9, 10_000]) :]
         (folder := tmp_path / str(number)).mkdir()
         corpus = survey_corpus(CorpusSettings(corpus=save(folder, {name: damaged})))
-        assert corpus.dialogues or name in "".join(corpus.found.problems)
+        assert corpus.dialogues or name in "".join(corpus.log.problems)

@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from turn_models.corpus.discovery import read_file
-from turn_models.corpus.folders import FileIndex, neighbours
+from turn_models.corpus.discovery.annotation_files import read_file
+from turn_models.corpus.discovery.folders import FileIndex, neighbours
 from turn_models.corpus.settings import CorpusSettings
 
 

@@ -5,10 +5,10 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from turn_models.corpus.conventions import clean
 from turn_models.corpus.dialogue import Segment
-from turn_models.corpus.documents import read_text
-from turn_models.corpus.folders import FileIndex
+from turn_models.corpus.discovery.folders import FileIndex
+from turn_models.corpus.readers.conventions import clean
+from turn_models.corpus.readers.documents import read_text
 from turn_models.corpus.settings import CorpusSettings
 from turn_models.runtime.errors import InputError
 

@@ -2,8 +2,8 @@
 
 import re
 
-from turn_models.corpus.conventions import clean, without_chat_codes
 from turn_models.corpus.readers.annotation import NON_SPEECH, UNTIMED, Annotation, NoDialogueError, Source
+from turn_models.corpus.readers.conventions import clean, without_chat_codes
 from turn_models.runtime.errors import InputError
 
 _BULLET = re.compile(r"[\x15•](?:%\w+:\"[^\"]*\"_)?(\d{1,12})_(\d{1,12})-?[\x15•]")

@@ -4,9 +4,9 @@ from collections import defaultdict
 from typing import Any
 from urllib.parse import unquote
 
-from turn_models.corpus.documents import check_file, read_xml
-from turn_models.corpus.folders import exists
+from turn_models.corpus.discovery.folders import exists
 from turn_models.corpus.readers.annotation import UNTIMED, Annotation, Source
+from turn_models.corpus.readers.documents import check_file, read_xml
 from turn_models.corpus.readers.tiers import Interval, Tier, add_tiers
 from turn_models.runtime.errors import InputError
 

@@ -4,9 +4,9 @@ import statistics
 from collections import defaultdict
 from typing import Any
 
-from turn_models.corpus.documents import parse_json, read_text
 from turn_models.corpus.intentions import HARPER_VALLEY
 from turn_models.corpus.readers.annotation import Annotation, Source
+from turn_models.corpus.readers.documents import parse_json, read_text
 from turn_models.runtime.errors import InputError
 
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from turn_models.corpus.readers.annotation import Annotation, Source
-from turn_models.corpus.tables import parse_number
+from turn_models.corpus.readers.tables import parse_number
 
 
 def read_rttm(source: Source) -> list[Annotation]:

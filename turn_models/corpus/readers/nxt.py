@@ -4,10 +4,10 @@ import re
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
-from turn_models.corpus.documents import read_xml
 from turn_models.corpus.readers.annotation import NON_SPEECH, UNTIMED, Annotation, Source
+from turn_models.corpus.readers.documents import read_xml
 from turn_models.corpus.readers.switchboard import side_of_call
-from turn_models.corpus.tables import parse_number
+from turn_models.corpus.readers.tables import parse_number
 from turn_models.runtime.errors import InputError
 
 _NITE = "{http://nite.sourceforge.net/}"

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from itertools import repeat
 from pathlib import Path
 
-from turn_models.corpus.conventions import clean
+from turn_models.corpus.discovery.sides import is_role
 from turn_models.corpus.names import some, split_speaker
 from turn_models.corpus.readers.annotation import UNTIMED, Annotation, Source
+from turn_models.corpus.readers.conventions import clean
+from turn_models.corpus.readers.tables import YES, Row
 from turn_models.corpus.readers.times import guess_unit, parse_time
-from turn_models.corpus.sides import is_role
-from turn_models.corpus.tables import YES, Row
 from turn_models.runtime.errors import InputError
 
 # The first name that a table has wins.

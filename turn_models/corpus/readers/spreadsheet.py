@@ -7,9 +7,9 @@ from collections.abc import Callable
 from turn_models.corpus.names import some
 from turn_models.corpus.readers.annotation import Annotation, NoDialogueError, Source
 from turn_models.corpus.readers.records import Columns, is_time_title, names_speakers, read_records, read_spans
+from turn_models.corpus.readers.tables import MAX_TITLE_LINES, Row, parse_table, split_lines
 from turn_models.corpus.readers.tiers import Interval, Tier, add_tiers
 from turn_models.corpus.readers.times import parse_time
-from turn_models.corpus.tables import MAX_TITLE_LINES, Row, parse_table, split_lines
 from turn_models.runtime.errors import InputError
 
 _TIME = r'"?\d[\d:.,]*(?:[eE][-+]?\d+)?"?'

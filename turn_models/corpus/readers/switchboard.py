@@ -5,10 +5,10 @@ import re
 from difflib import SequenceMatcher
 from pathlib import Path
 
-from turn_models.corpus.conventions import clean
-from turn_models.corpus.documents import read_text
 from turn_models.corpus.readers.annotation import Annotation, NoDialogueError, Source
-from turn_models.corpus.tables import parse_number, read_table
+from turn_models.corpus.readers.conventions import clean
+from turn_models.corpus.readers.documents import read_text
+from turn_models.corpus.readers.tables import parse_number, read_table
 from turn_models.runtime.errors import InputError
 
 _SIDE = re.compile(r"(sw\d{4})([AB])-ms98-a-(word|trans)\.text", re.I)

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from turn_models.corpus.conventions import clean
 from turn_models.corpus.names import fold, some
 from turn_models.corpus.readers.annotation import Annotation, Source
+from turn_models.corpus.readers.conventions import clean
 from turn_models.corpus.readers.overlap import covered_share
 from turn_models.corpus.readers.records import names_speakers
 from turn_models.runtime.errors import InputError

@@ -5,7 +5,7 @@ import statistics
 import unicodedata
 from collections.abc import Sequence
 
-from turn_models.corpus.tables import parse_number
+from turn_models.corpus.readers.tables import parse_number
 
 _PLAIN = re.compile(r"\d{1,15}(\.\d{1,20})?")
 _CLOCK = re.compile(r"(?:(\d{1,3}):)?(\d{1,4}):([0-5]?\d(?:[.,]\d+)?)")

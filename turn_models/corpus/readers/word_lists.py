@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import Any
 
-from turn_models.corpus.documents import parse_json
 from turn_models.corpus.readers import harper_valley
 from turn_models.corpus.readers.annotation import Annotation, NoDialogueError, Source
+from turn_models.corpus.readers.documents import parse_json
 from turn_models.corpus.readers.records import Columns, read_records
-from turn_models.corpus.tables import Row, column_key
+from turn_models.corpus.readers.tables import Row, column_key
 
 _LISTS = ("segments", "words", "word_segments", "utterances", "turns", "chunks")
 Entry = dict[str, Any]

@@ -1,0 +1,1 @@
+"""What the recordings tell: speech, crosstalk, and whether the annotation fits."""

@@ -1,0 +1,1 @@
+"""From a folder or a manifest to dialogues, each with its annotation and its audio."""

@@ -1,0 +1,1 @@
+"""Other detectors, each under its best wait policy."""

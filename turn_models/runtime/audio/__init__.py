@@ -1,0 +1,1 @@
+"""What the detector hears: samples, speech, and the robot's own voice."""

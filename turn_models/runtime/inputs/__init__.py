@@ -1,0 +1,1 @@
+"""What a model is given. Training and the robot both call this."""

@@ -1,0 +1,1 @@
+"""What `detect` reads and shows."""

@@ -1,0 +1,1 @@
+"""All that touches the TFLite converter, its private calls or flatbuffers."""
