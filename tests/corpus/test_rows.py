@@ -60,7 +60,7 @@ def test_sound_is_withheld_only_where_the_other_party_is_in_it(demo, tmp_path, m
     end = next(pause for pause in demo[0].pauses if pause.is_end and pause.of_user)
     early = Segment("robot", end.ipu.end_s - 0.1, end.ipu.end_s + end.gap_s, "えー")
     pauses = saved(tmp_path, demo[0], [*demo[0].segments, early], mix).dialogues[0].pauses
-    assert [pause.audible for pause in pauses if pause.ipu == end.ipu] == [not hidden]
+    assert [pause.audible for pause in pauses if pause.index == end.index] == [not hidden]
     assert all(pause.audible for pause in pauses) or hidden
     assert any(pause.audible for pause in pauses)
 
