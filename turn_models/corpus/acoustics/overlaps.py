@@ -29,7 +29,7 @@ def hide_overlaps(dialogue: LabelledDialogue) -> int:
     for speaker, track in dialogue.tracks.items():
         pauses = [pause for pause in dialogue.pauses if pause.ipu.speaker == speaker]
         overlapped = {pause.index for pause in pauses if _is_overlapped(pause, slack_s)}
-        if overlapped and _hears_others(dialogue, speaker, track):
+        if overlapped and hears_others(dialogue, speaker, track):
             hidden |= overlapped | _matched(pauses, overlapped)
     dialogue.pauses = [replace(pause, audible=False) if pause.index in hidden else pause for pause in dialogue.pauses]
     return len(hidden)
@@ -62,7 +62,7 @@ def _length_s(pause: Pause) -> float:
     return pause.ipu.end_s - pause.ipu.start_s
 
 
-def _hears_others(dialogue: LabelledDialogue, speaker: str, track: Track) -> bool:
+def hears_others(dialogue: LabelledDialogue, speaker: str, track: Track) -> bool:
     if list(dialogue.tracks.values()).count(track) > 1:
         return True
     own, others = ([ipu for ipu in dialogue.ipus if (ipu.speaker == speaker) == mine] for mine in (True, False))
