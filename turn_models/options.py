@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import os
 import types
 import typing
 from collections.abc import Iterator, Sequence
@@ -30,7 +31,8 @@ class Settings:
             if value is None:
                 continue
             if kind is Path:
-                object.__setattr__(self, field.name, Path(value).expanduser())
+                path = Path(os.path.expanduser(value))  # noqa: PTH111 - Path's own fails on an unknown `~name`
+                object.__setattr__(self, field.name, path)
             elif kind is tuple:
                 object.__setattr__(self, field.name, (value,) if isinstance(value, str) else tuple(map(str, value)))
             choices, (low, high) = field.metadata["choices"], field.metadata["range"]

@@ -1,6 +1,7 @@
 """`turn-models inspect`."""
 
 import json
+import sys
 
 from turn_models.corpus.inspection import InspectSettings, inspect_corpus
 from turn_models.corpus.inspection_text import describe
@@ -14,7 +15,7 @@ POSITIONAL = "corpus"
 def run(settings: InspectSettings) -> None:
     figures = inspect_corpus(settings)
     if settings.json:
-        print(json.dumps(figures, ensure_ascii=False, indent=1))
+        print(json.dumps(figures, ensure_ascii=sys.stdout.encoding != "utf-8", indent=1))
     elif figures["dialogues"]:
         print(describe(figures))
     if figures["problems"]:

@@ -5,6 +5,7 @@ and, if it takes an argument without a flag, `POSITIONAL`. It imports heavy libr
 """
 
 import importlib
+import io
 import logging
 import os
 import sys
@@ -41,6 +42,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(f"{usage}\n\n{COMMANDS[command]}\n\n{flags.describe(module.SETTINGS)}")
         return 0
 
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # the locale may lack a transcript's letters
     log = logging.getLogger("turn_models")
     log.handlers, log.propagate = [logging.StreamHandler()], False
     log.setLevel(logging.INFO)

@@ -1,6 +1,7 @@
 """The flags that say which corpus to read, and how."""
 
 import codecs
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -47,7 +48,7 @@ class CorpusSettings(Settings):
     def corpus_path(self) -> Path:
         if self.corpus == DEMO:
             return Path(__file__).parent.parent / "data" / "demo"
-        return Path(self.corpus).expanduser()
+        return Path(os.path.expanduser(self.corpus))  # noqa: PTH111 - Path's own fails on an unknown `~name`
 
     def values(self) -> dict[str, Any]:
         return super().values() | {"corpus": DEMO if self.corpus == DEMO else str(self.corpus_path.absolute())}
