@@ -162,7 +162,7 @@ def little(data: Path, out: Path) -> None:
 
 def _without() -> Iterator[tuple[str, dict[str, Any], AbstractContextManager[Any]]]:
     from turn_models.features import steps
-    from turn_models.features.speech import Condition
+    from turn_models.features.heard import Condition
     from turn_models.runtime import timing
 
     features = timing.Context.features
@@ -174,7 +174,7 @@ def _without() -> Iterator[tuple[str, dict[str, Any], AbstractContextManager[Any
     yield "dialogue acts", {}, mock.patch("turn_models.training.one_run.common_acts", lambda _: ())
     yield "sentence ends", {}, mock.patch.object(steps, "_sentence_ends", lambda _: set())
     yield "weight averaging", {"averaging": 0.0}, nullcontext()
-    yield "mixed conditions", {}, mock.patch.object(steps.Encoder, "conditions", [Condition.NORMAL] * 2)
+    yield "mixed conditions", {}, mock.patch.object(steps.StepMaker, "conditions", [Condition.NORMAL] * 2)
 
 
 def ideas(data: Path, out: Path) -> None:
@@ -182,7 +182,7 @@ def ideas(data: Path, out: Path) -> None:
     start_tensorflow()
     from turn_models.evaluation.scored import outcomes_of
     from turn_models.evaluation.scoring import score_head
-    from turn_models.features.speech import Condition
+    from turn_models.features.heard import Condition
     from turn_models.features.steps import Steps
     from turn_models.metrics.classification import auc
     from turn_models.metrics.latency import policy_curve, timer_curve
@@ -193,7 +193,7 @@ def ideas(data: Path, out: Path) -> None:
         result = score_head(run.heads[0], steps)
         policy, scores, outcomes = result.policies[0], result.scores, outcomes_of(result.pauses)
         if fsttm:
-            policy = WaitPolicy.fsttm(run.training["mean_hold_s"], max_wait_s=policy.max_wait_s)
+            policy = WaitPolicy.fsttm(run.training["mean_hold_s"])
             scores = Scores.constant(scores.p_end)
         ours, timer = (
             curve.latencies_at([0.1])[0] for curve in (policy_curve(policy, scores, outcomes), timer_curve(outcomes))
@@ -209,14 +209,14 @@ def ideas(data: Path, out: Path) -> None:
                     run = Run.load(trained(out / f"{name}-{kind}{seed}", corpus, seed=seed, **flags, **more)).with_lag(
                         0
                     )
-                    steps = run.encoder.steps(validation)
+                    steps = run.step_maker.steps(validation)
                 found.setdefault(idea, []).append(figures(run, steps))
                 if idea == "nothing":
                     found.setdefault("the hold-length forecast", []).append(figures(run, steps, fsttm=True))
                     afresh = replace(steps, previous=np.full(len(steps), -1))
                     found.setdefault("carried state, at test time", []).append(figures(run, afresh))
                 if idea in ("nothing", "mixed conditions"):
-                    with_less = run.encoder.steps(validation, [Condition.NEITHER])
+                    with_less = run.step_maker.steps(validation, [Condition.NEITHER])
                     found.setdefault(f"{idea}, given no words or robot", []).append(figures(run, with_less))
             for label, values in found.items():
                 area, sooner = np.mean(values, 0)

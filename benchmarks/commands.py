@@ -17,8 +17,6 @@ import soundfile
 
 from turn_models import EvaluateSettings, ExportSettings, TrainSettings, evaluate, export, train
 from turn_models.backend import start_tensorflow
-from turn_models.corpus.load import load_corpus
-from turn_models.corpus.settings import CorpusSettings
 
 SIZES = {"small": 10, "paper": 105, "tenfold": 1050}  # dialogues
 IPUS = 287
@@ -104,16 +102,7 @@ def time_commands(size: str, corpus: Path, scratch: Path) -> None:
 
 def time_api(corpus: Path, scratch: Path) -> None:
     start_tensorflow()
-    from turn_models.features.frames import FrameSpec, FrameStore
-
-    dialogues, folder = load_corpus(CorpusSettings(corpus=str(corpus))).dialogues, scratch / "api"
-    started_s = time.process_time()
-    FrameStore(dialogues, spec := FrameSpec("log_mel", 8000, 64), scratch / "empty cache")
-    cpu_s, heard_s = time.process_time() - started_s, spec.frames / 100 * sum(len(each.pauses) for each in dialogues)
-    recorded_s = sum(dialogue.ipus[-1].end_s for dialogue in dialogues)
-    print(
-        f"features: {recorded_s / cpu_s:.0f}x real time on a core ({heard_s / cpu_s:.0f}x, counting the windows alone)"
-    )
+    folder = scratch / "api"
     for name, call in {
         "train": lambda: train(TrainSettings(corpus=str(corpus), run_dir=folder)),
         "evaluate": lambda: evaluate(EvaluateSettings(run_dir=folder)),

@@ -60,8 +60,9 @@ def runs(scratch, request):
 def data():
     """The folder of real dialogues that lies beside the checkout."""
     folder = ROOT.parent / "shared" / "data"
-    if not folder.is_dir():
+    if not folder.parent.is_dir():
         pytest.skip("the real dialogues are not in ../shared/data")
+    assert folder.is_dir(), "../shared is there, and has no data"
     return folder
 
 

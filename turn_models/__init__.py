@@ -12,6 +12,7 @@ _HOMES = {
     "InputError": "runtime.errors",
     "TrainSettings": "training.settings",
     "train": "training.train",
+    "datasets": "training.dataset",
     "EvaluateSettings": "evaluation.settings",
     "evaluate": "evaluation.evaluate",
     "ExportSettings": "exporting.settings",

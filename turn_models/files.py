@@ -2,6 +2,7 @@
 
 import json
 import os
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,11 +10,16 @@ from typing import Any
 
 
 @contextmanager
-def atomic(path: Path) -> Iterator[Path]:
-    """Give a scratch path with the same suffix, which replaces `path` once the block has succeeded."""
+def atomic(path: Path, private: bool = False) -> Iterator[Path]:
+    """Give a scratch path with the same suffix, which replaces `path` once the block has succeeded.
+
+    A `private` file, such as one that holds people's voices, can be read by its owner alone.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".partial-{os.getpid()}-{path.name}")
+    scratch = path.with_name(f".partial-{uuid.uuid4().hex[:8]}-{path.name}")
     try:
+        if private:
+            scratch.touch(0o600)
         yield scratch
         with scratch.open("rb+") as written:
             os.fsync(written.fileno())
@@ -22,8 +28,8 @@ def atomic(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
-def write_bytes(path: Path, content: bytes) -> None:
-    with atomic(path) as scratch:
+def write_bytes(path: Path, content: bytes, private: bool = False) -> None:
+    with atomic(path, private) as scratch:
         scratch.write_bytes(content)
 
 

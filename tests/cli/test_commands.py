@@ -4,6 +4,7 @@ import json
 import lzma
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from importlib import import_module
@@ -11,10 +12,12 @@ from itertools import islice
 from pathlib import Path
 
 import pytest
+import soundfile
 
 from tools.write_flags_page import PAGE, page
 from turn_models.cli import flags
 from turn_models.cli.main import COMMANDS, main
+from turn_models.corpus.settings import CorpusSettings
 from turn_models.training.settings import TrainSettings
 
 ROOT = Path(__file__).parents[2]
@@ -59,17 +62,24 @@ def test_every_documented_command_parses_and_every_link_leads_somewhere(path, mo
         assert (path.parent / target).exists(), target
 
 
-def test_the_readmes_commands_and_the_python_example_run_on_real_calls(data, tmp_path, monkeypatch, capsys):
+def test_the_readmes_commands_and_the_python_example_run(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    Path("recordings").symlink_to(data / "harper_valley")
-    Path("call.wav").symlink_to(data / "repair_calls/Auto_Repairs_40_UTC_caller.wav")
+    Path("recordings").mkdir()
+    demo = CorpusSettings(corpus="demo").corpus_path
+    for path in demo.glob("guide0[1-6].csv"):
+        Path("recordings", path.name).write_text(
+            path.read_text().replace("user,", "caller,").replace("robot,", "agent,")
+        )
+        shutil.copy(path.with_suffix(".ogg"), "recordings")
+    samples, rate = soundfile.read(demo / "guide07.ogg")
+    soundfile.write("call.wav", samples[:, 1], rate)
     commands = commands_in(ROOT / "README.md")
     assert [name for name, *_ in commands] == ["inspect", "train", "evaluate", "export", "detect"]
     for arguments in commands:
         capsys.readouterr()
         assert main(arguments) == 0
     events = [json.loads(line) for line in capsys.readouterr().out.splitlines()]
-    assert len(events) > 5
+    assert len(events) > 3
     assert {event["event"] for event in events} == {"turn_end"}
 
     [example] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/training.md").read_text(), re.S)

@@ -52,6 +52,19 @@ def test_folds_keep_their_own_policies_and_pool_at_equal_levels():
     assert joined.waits_s.tolist() == np.where(first, *at_both.T).tolist()
 
 
+@pytest.mark.parametrize(("dialogues", "each"), [(4, 40), (6, 20), (12, 60)])
+def test_the_verdicts_interval_covers_the_truth(dialogues, each):
+    def gain(pauses, seed):
+        waits_s = simulated_detector("model", pauses, 1.2, seed).waits_s
+        return Comparison(pauses, [0.1], draws=200).operating_point(waits_s).sooner_than_timer_s
+
+    truth = gain(simulated_pauses(100, 300, 999), 999).value
+    gains = [gain(simulated_pauses(dialogues, each, seed), seed) for seed in range(60)]
+    covered = [each.low <= truth <= each.high for each in gains if each.low is not None]
+    assert len(covered) > 50
+    assert np.mean(covered) >= 0.9
+
+
 def test_other_pauses_are_refused():
     with pytest.raises(InputError, match="other pauses"):
         Comparison(PAUSES).measure(simulated_detector("model", PAUSES[::-1], 1.2))

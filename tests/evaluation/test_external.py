@@ -1,7 +1,7 @@
 import pytest
 
 from benchmarks.reporting import simulated_detector, simulated_pauses
-from turn_models.evaluation.peers.external import external_peer, read_scores
+from turn_models.evaluation.peers.external import ScoreFile, external_peer
 from turn_models.evaluation.report.results import write_events
 from turn_models.runtime.errors import InputError
 
@@ -14,7 +14,7 @@ HEADER = "dialogue,speaker,end_s,p_end"
 def read(tmp_path):
     def read(*lines):
         (tmp_path / "peer.csv").write_text("\n".join(lines))
-        return read_scores(tmp_path / "peer.csv", PAUSES)
+        return ScoreFile(tmp_path / "peer.csv").scores(PAUSES)
 
     return read
 

@@ -62,6 +62,17 @@ def test_a_timer_does_what_its_wait_says_even_where_the_reply_came_first(timer, 
     assert result.stray_turn_ends == 0
 
 
+def test_a_talker_who_never_stops_is_not_taken_for_the_robot_and_muted(timer, dialogue, tmp_path):
+    samples, rate = soundfile.read(dialogue.tracks["user"].path)
+    spoken = [
+        samples[round(i.start_s * rate) : round(i.end_s * rate), 0] for i in dialogue.ipus if i.speaker == "robot"
+    ]
+    samples[:, 1] += 0.7 * np.resize(np.concatenate(spoken), len(samples))
+    soundfile.write(tmp_path / "busy.wav", 0.5 * samples, rate)
+    dialogue.tracks = {"robot": Track(tmp_path / "busy.wav", 0), "user": Track(tmp_path / "busy.wav", 1)}
+    assert np.isinf(replayed(timer, dialogue)[1]).mean() > 0.5
+
+
 def test_turns_that_the_vad_cannot_hear_are_missed(timer, dialogue, tmp_path):
     remix(dialogue, tmp_path, np.array([[1, 0], [0, 0]]))
     cut_in, latency_s, *_ = replayed(timer, dialogue)
@@ -95,4 +106,4 @@ def test_evaluate_replays_a_run_whether_or_not_it_was_exported(runs, tmp_path):
         (folder / "model.tflite").unlink(missing_ok=True)
     assert figures[0] == figures[1]
     assert figures[0]["missed_turns"] < metrics["data"]["ends"] / 4
-    assert "Replayed on the recordings" in (folder / "report" / "report.html").read_text()
+    assert "a replay of the recordings" in (folder / "report" / "report.html").read_text()

@@ -12,11 +12,12 @@ import pytest
 import soundfile
 
 from benchmarks.reporting import simulated_detector, simulated_pauses
+from turn_models import InputError, files
 from turn_models.corpus.dialogue import Track
 from turn_models.corpus.intentions import INTENTIONS
-from turn_models.evaluation.peers.external import read_scores
-from turn_models.evaluation.report.figures import find
-from turn_models.evaluation.report.results import Replay, ReportContext, write_report
+from turn_models.evaluation.peers.external import ScoreFile
+from turn_models.evaluation.report.figures import Replay, ReportContext, figures_of
+from turn_models.evaluation.report.results import write_report
 from turn_models.evaluation.report.verdict import verdict
 from turn_models.runtime.policy import Scores, logit
 
@@ -34,7 +35,7 @@ def rows(path):
 
 
 def judged(scored, **context):
-    return verdict(find(scored, [], replace(CONTEXT, **context))[0])
+    return verdict(figures_of(scored, [], replace(CONTEXT, **context))[0])
 
 
 @pytest.fixture(scope="module")
@@ -55,11 +56,15 @@ def awkward(tmp_path_factory):
 
 
 def test_the_folder_holds_every_file(awkward):
-    folder, _, _ = awkward
+    folder, main, _ = awkward
     for name in ("latency_curves", "calibration"):
         assert (folder / "figures" / f"{name}.png").read_bytes().startswith(b"\x89PNG")
         assert b"IPAexGothic" in (folder / "figures" / f"{name}.pdf").read_bytes()
-    assert [row["Policy"] for row in rows(folder / "tables/latency.csv")][:3] == ["Timer", "Label-based", "FSTTM"]
+    assert [row["Policy"] for row in rows(folder / "tables/latency.csv")][:3] == [
+        "Timer",
+        f"{main.name}, label-based",
+        main.name,
+    ]
     assert sum(int(row["Pauses"]) for row in rows(folder / "tables/by_ipu_length.csv")) == 180
 
 
@@ -75,7 +80,7 @@ def test_metrics_follow_from_the_events(awkward):
     assert point["mean_latency_s"]["value"] == pytest.approx(np.mean(waits_s), abs=1e-5)
     assert point["p90_latency_s"] == pytest.approx(np.percentile(waits_s, 90), abs=1e-5)
     assert metrics["others"][0]["over_model"]["auc"]["high"] < 0
-    assert read_scores(folder / "events.csv", main.pauses).p_end == pytest.approx(main.scores.p_end)
+    assert ScoreFile(folder / "events.csv").scores(main.pauses).p_end == pytest.approx(main.scores.p_end)
 
 
 def test_no_cell_is_a_formula(awkward):
@@ -100,7 +105,7 @@ def test_a_browser_shows_markup_as_text(awkward, tmp_path):
     page = subprocess.run([*line, "--dump-dom", (awkward[0] / "report.html").as_uri()], capture_output=True, timeout=60)
     document = page.stdout.decode()
     assert "<title>対話 &lt;/title&gt;&lt;script&gt;</title>" in document
-    assert document.count("<img") == 2
+    assert document.count("<img") == 3
     assert "<script" not in document
 
 
@@ -126,10 +131,24 @@ def test_clips_have_a_beep_where_the_detector_speaks(awkward):
 
 def test_a_report_for_sharing_has_no_audio_and_nothing_of_the_one_before(awkward, tmp_path):
     folder, main, _ = awkward
-    shutil.copytree(folder / "tables", tmp_path / "tables")
+    shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
+    (tmp_path / "tables/mine.csv").write_text("mine")
     write_report(tmp_path, main, [], replace(CONTEXT, embed_audio=False))
     assert "<audio" not in (tmp_path / "report.html").read_text(encoding="utf-8")
     assert not (tmp_path / "tables/comparison.csv").exists()
+    assert (tmp_path / "tables/mine.csv").read_text() == "mine"
+
+
+def test_a_page_with_voices_is_its_owners_alone(awkward):
+    assert (awkward[0] / "report.html").stat().st_mode & 0o077 == 0
+
+
+@pytest.mark.parametrize("name", ["events.csv", "figures/calibration.png"])
+def test_a_file_of_the_users_is_never_replaced(tmp_path, name):
+    files.write_text(tmp_path / name, "mine")
+    with pytest.raises(InputError, match="would be lost"):
+        write_report(tmp_path, simulated_detector("model", PAUSES, 1), [], CONTEXT)
+    assert [path.read_text() for path in tmp_path.rglob("*.*")] == ["mine"]
 
 
 @pytest.mark.parametrize("is_end", [True, False])
@@ -146,40 +165,45 @@ def test_the_verdict_claims_only_what_the_interval_shows():
     backwards = replace(good, scores=Scores.constant(1 - good.scores.p_end))
     assert [judged(each).outcome for each in (good, blind, backwards)] == ["sooner", "undecided", "later"]
     assert re.fullmatch(
-        r"At 10% cut-ins, model answers \d+ ms \(\d+%\) sooner than the best timer \(95% interval \d+ to \d+ ms\)\.",
+        r"As exported, model answers \d+ ms sooner than a timer that interrupts as often "
+        r"\(95% interval \d+ to \d+ ms\)\.",
         judged(good).headline,
     )
+    assert judged(good).advice.startswith("Deploy")
+    assert judged(blind).advice.startswith("Record more")
 
 
-def test_a_single_dialogue_supports_no_claim():
-    result = judged(simulated_detector("model", simulated_pauses(1, 400), 3))
+def test_the_verdict_is_about_the_exported_setting_and_not_the_best_one():
+    good = simulated_detector("model", PAUSES, 2)
+    timid = replace(good, policies=(replace(good.policies[0], level=50.0, max_wait_s=4.0),))
+    assert figures_of(timid, [], CONTEXT)[0].model.over_timer.sooner_s[0.1].sign == 1
+    assert judged(timid).outcome == "later"
+    assert "4000 ms on average" in judged(timid).speed
+
+
+@pytest.mark.parametrize("dialogues", [1, 2, 3])
+def test_a_few_dialogues_support_no_claim(dialogues):
+    result = judged(simulated_detector("model", simulated_pauses(dialogues, 400), 3))
     assert result.outcome == "undecided"
-    assert result.headline.startswith("No verdict: a single test dialogue")
+    assert "too small for an interval" in result.headline
 
 
-def test_fewer_holds_than_the_rate_needs_support_no_claim():
+def test_a_few_holds_support_no_claim():
     pauses = [pause for pause in PAUSES if pause.is_end] + [pause for pause in PAUSES if not pause.is_end][::60]
-    result = judged(simulated_detector("model", pauses, 5))
-    assert result.outcome == "undecided"
-    assert "it takes 10 holds to measure 10% cut-ins" in result.headline
+    assert judged(simulated_detector("model", pauses, 5)).outcome == "undecided"
 
 
-def test_a_target_that_the_longest_wait_forbids_is_no_win():
-    good = simulated_detector("model", PAUSES, 2)
-    result = judged(replace(good, policies=(replace(good.policies[0], max_wait_s=0.5),)))
-    assert result.outcome == "undecided"
-    assert "none of its settings" in result.headline
+def test_a_replay_decides_by_its_latency_and_by_its_missed_turns():
+    good, is_end = simulated_detector("model", PAUSES, 2), np.array([pause.is_end for pause in PAUSES])
+    assert judged(good, replay=Replay(good.waits_s, 3.0)).outcome == "sooner"
+    slow = judged(good, replay=Replay(good.waits_s + 2 * is_end, 3.0))
+    assert (slow.basis, slow.outcome) == ("replay", "later")
 
-
-def test_a_replay_decides_where_it_departs_from_the_offline_figures():
-    good = simulated_detector("model", PAUSES, 2)
-    assert judged(good, replay=Replay(good.waits_s)).basis == "curve"
-
-    waits_s = np.array([good.policies[0].min_wait_s + 0.6 * pause.is_end for pause in PAUSES])
-    waits_s[[number for number, pause in enumerate(PAUSES) if pause.is_end][::20]] = np.inf
-    result = judged(good, replay=Replay(waits_s, stray_turn_ends=7))
-    assert (result.basis, result.outcome) == ("replay", "later")
-    assert f"Missed turns: {np.isinf(waits_s).sum()} of" in result.details[-1]
+    waits_s = good.waits_s.copy()
+    waits_s[np.flatnonzero(is_end)[::5]] = np.inf
+    result = judged(good, replay=Replay(waits_s, 0.5, stray_turn_ends=7))
+    assert result.outcome == "later"
+    assert f"missed {np.isinf(waits_s).sum()} of" in result.headline
     assert "labelled pause: 7" in result.details[-1]
 
 
@@ -191,7 +215,7 @@ def test_late_words_and_intentions_are_reported():
         scores=Scores(np.arange(len(p_end)) // 2, np.tile([0.2, 0.3], len(pauses)), logit(p_end)),
         intentions=np.tile(np.array(INTENTIONS) == "question", (len(pauses), 1)),
     )
-    model = find(scored, [], CONTEXT)[0].model
+    model = figures_of(scored, [], CONTEXT)[0].model
     assert (model.auc.value, model.auc_with_all_words.value) == (0.5, 1)
     assert model.latency_s[0.1].value == pytest.approx(0.3, abs=0.001)
     assert model.intentions.recall == {"answer": 0, "question": 1}

@@ -7,8 +7,9 @@ import pytest
 import soundfile
 
 import turn_models
+from turn_models import written
 from turn_models.cli.main import main
-from turn_models.exporting import folders, self_check
+from turn_models.exporting import self_check
 
 PACKAGE = Path(turn_models.__file__).parent
 VOSK = """
@@ -32,6 +33,10 @@ def detects_as_here(environment, capsys, run, *arguments):
     there = environment.run("turn-models", "detect", f"--model={run / 'deploy/model.tflite'}", *arguments).stdout
     assert len(here) >= 3
     assert [json.loads(line)["time_s"] for line in there.splitlines()] == pytest.approx(here, abs=0.05)
+
+
+def files_in(folder):
+    return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 def test_english_folder_works_without_tensorflow(runs, data, environment, capsys, tmp_path):
@@ -98,7 +103,7 @@ def test_card_gives_results_and_the_folder_nothing_private(own_run, runs, data):
 
     split = json.loads((run / "run.json").read_text())["split"]
     private = [str(run.parent), str(data), str(PACKAGE), "harper_valley", *split["train"], *split["test"]]
-    contents = folders.read(run / "deploy")
+    contents = files_in(run / "deploy")
     assert not [(name, text) for name in contents for text in private if text.encode() in contents[name]]
     assert [name for name in contents if len(contents[name]) > 50_000] == ["model.tflite"]
 
@@ -109,14 +114,14 @@ def test_card_gives_results_and_the_folder_nothing_private(own_run, runs, data):
 
 def test_a_folder_is_replaced_whole_and_changes_are_kept(tmp_path):
     folder = tmp_path / "deploy"
-    folders.replace(folder, {"old/a.py": b"1"})
+    written.write_whole(folder, {"old/a.py": b"1"})
     (folder / "old/__pycache__").mkdir()
     (folder / "old/__pycache__/a.pyc").touch()
-    folders.replace(folder, {"b.py": b"2"})
+    written.write_whole(folder, {"b.py": b"2"})
     assert sorted(path.name for path in tmp_path.rglob("*")) == ["SHA256SUMS", "b.py", "deploy"]
 
     for number, name in enumerate(["b.py", "notes.txt", "SHA256SUMS"], 1):
         (folder / name).write_text("mine")
-        folders.replace(folder, {"b.py": b"2"})
+        written.write_whole(folder, {"b.py": b"2"})
         assert (tmp_path / f"deploy.kept{number}" / name).read_text() == "mine"
-        assert sorted(folders.read(folder)) == ["SHA256SUMS", "b.py"]
+        assert sorted(files_in(folder)) == ["SHA256SUMS", "b.py"]

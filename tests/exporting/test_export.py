@@ -3,7 +3,6 @@ import pytest
 from ai_edge_litert import schema_py_generated as schema
 
 from turn_models.cli.main import main
-from turn_models.exporting import folders
 from turn_models.exporting.export import export
 from turn_models.exporting.settings import ExportSettings
 from turn_models.runtime.model_file import StepModel
@@ -11,6 +10,10 @@ from turn_models.runtime.policy import logit, sigmoid
 
 STORED = {"none": "FLOAT32", "float16": "FLOAT16", "dynamic": "INT8", "int8": "INT8"}
 TYPES = {number: name for name, number in vars(schema.TensorType).items() if name.isupper()}
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 def products(content):
@@ -53,10 +56,10 @@ def test_an_export_that_loses_quality_changes_nothing(own_run, capsys):
     run = own_run("multitask_demo")
     stored = dict(np.load(run / "check_pauses.npz"))
     np.savez(run / "check_pauses.npz", **stored | {"p_end/multitask": stored["p_end/multitask"] + 0.05})
-    before = folders.read(run)
+    before = contents(run)
     assert main(["export", f"--run_dir={run}", "--quantization=int8"]) == 2
     assert "loses quality" in capsys.readouterr().err
-    assert folders.read(run) == before
+    assert contents(run) == before
 
 
 def test_probabilities_keep_their_tails():

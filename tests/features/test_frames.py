@@ -1,4 +1,6 @@
 import os
+from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -7,18 +9,23 @@ import soxr
 
 from turn_models.corpus.dialogue import Dialogue, Segment, Track
 from turn_models.corpus.labels import LabelRules, label_dialogue
-from turn_models.features.frames import FrameSpec, FrameStore
+from turn_models.features import cache
+from turn_models.features.audio import AudioStore
+from turn_models.features.frames import FrameSpec
+from turn_models.runtime.inputs.spec import InputSpec
 
 SPEC = FrameSpec("log_mel", 8000, 50)
 NOISE = np.random.default_rng(0).normal(0, 0.1, 5 * 8000)
 
 
-def frames_of(path, cache):
+def frames_of(path, folder):
     # user   |-----|     |-----|
     # robot                       |-----|
     rows = (Segment("user", 0.5, 1.5), Segment("user", 2, 3), Segment("robot", 3.5, 4.8))
     dialogue = label_dialogue(Dialogue("a", rows, {"user": Track(path)}), LabelRules.load("en"))
-    return FrameStore([dialogue], SPEC, cache).read(dialogue.pauses)[0]
+    with mock.patch.dict(os.environ, TURN_MODELS_CACHE=str(folder)):
+        store = AudioStore(dialogue.pauses, SPEC, InputSpec(("samples",), 8000, SPEC.window_samples))
+    return store.windows(np.arange(2))["frames"].numpy()
 
 
 @pytest.fixture
@@ -29,9 +36,16 @@ def recording(tmp_path):
 
 def test_a_second_run_reads_the_cache(recording, tmp_path, monkeypatch):
     first = frames_of(recording, tmp_path / "cache")
-    monkeypatch.setattr(FrameStore, "_extract", None)
+    monkeypatch.setattr("turn_models.features.audio.read_spans", None)
     assert first.shape == (2, 50, 40)
     assert np.array_equal(frames_of(recording, tmp_path / "cache"), first)
+
+
+def test_entries_are_private_and_can_be_written_at_once(tmp_path):
+    with ThreadPoolExecutor(8) as pool:
+        found = set(pool.map(lambda _: cache.entry(tmp_path, "same", lambda: bytes(10**6)), range(32)))
+    assert found == {bytes(10**6)}
+    assert [path.stat().st_mode & 0o077 for path in tmp_path.iterdir()] == [0]
 
 
 def test_a_changed_file_is_not_served_stale_even_with_its_old_size_and_date(recording, tmp_path):

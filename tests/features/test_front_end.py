@@ -5,6 +5,7 @@ import tensorflow as tf
 
 from turn_models.corpus.acoustics.audio import read_span
 from turn_models.corpus.dialogue import Track
+from turn_models.corpus.settings import CorpusSettings
 from turn_models.features.front_end import LOWEST_HZ, POWER_FLOOR, log_mel, samples_for, spec_augment_masks
 
 
@@ -21,8 +22,10 @@ def kaldi_mel_power(samples, rate):
 
 
 @pytest.mark.parametrize("rate", [8000, 16000])
-def test_log_mel_agrees_with_kaldi_on_real_speech(data, rate):
-    samples = read_span(Track(data / "formats/rttm/sample.wav"), 11, 11 + samples_for(200, rate) / rate, rate)
+def test_log_mel_agrees_with_kaldi_on_speech(rate):
+    samples = read_span(
+        Track(CorpusSettings(corpus="demo").corpus_path / "guide01.ogg"), 0.5, 0.5 + samples_for(200, rate) / rate, rate
+    )
     ours = log_mel(tf.constant(samples[None]), rate).numpy()[0]
     # Our first frame starts 5 ms in, so that the last one ends at the last sample.
     theirs = np.log(kaldi_mel_power(samples[rate // 200 :], rate) + POWER_FLOOR)

@@ -7,9 +7,10 @@ import pytest
 from turn_models import TrainSettings, train
 from turn_models.corpus.load import load_corpus
 from turn_models.corpus.settings import CorpusSettings
-from turn_models.features.steps import Encoder
+from turn_models.features.steps import StepMaker
 from turn_models.features.teacher import TeacherStates, language_model
-from turn_models.runtime.inputs.spec import FIRST_WORD, InputSpec
+from turn_models.runtime.inputs.declared import FIRST_WORD
+from turn_models.runtime.inputs.spec import InputSpec
 
 TABLE = np.random.default_rng(0).normal(size=(1000, 48))
 
@@ -20,12 +21,12 @@ def by_last_letter(pieces):
 
 def test_each_token_is_taught_what_the_teacher_made_of_that_very_word():
     dialogues = load_corpus(CorpusSettings(corpus="demo", ignore_audio=True)).dialogues[:4]
-    spec = InputSpec(("tokens", "timing"), language="ja", vocabulary=("です", "は"), max_tokens=12, newest_first=True)
-    encoder = Encoder(spec, None, carries_state=True)
+    spec = InputSpec(("tokens", "timing"), language="ja", vocabulary=("です", "は"), max_tokens=12, carries_state=True)
+    encoder = StepMaker(spec)
     steps = encoder.steps(dialogues, encoder.conditions, teacher_states=TeacherStates(dialogues, spec, by_last_letter))
-    batch = steps.batch(np.arange(len(steps)))
+    batch = {name: each.numpy() for name, each in steps.batch(np.arange(len(steps))).items()}
     first, second = (
-        batch["taught"][(batch["tokens"] == FIRST_WORD + rank) & (batch["lesson"] >= 0)] for rank in (0, 1)
+        batch["taught"][(batch["tokens"] == FIRST_WORD + rank) & (batch["teacher_row"] >= 0)] for rank in (0, 1)
     )
     assert min(len(first), len(second)) > 20
     assert np.allclose(first, first[0], atol=1e-4)

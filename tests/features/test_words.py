@@ -6,7 +6,7 @@ import pytest
 
 from turn_models.features.words import embedded_words
 from turn_models.runtime.errors import InputError
-from turn_models.runtime.inputs.spec import FIRST_WORD
+from turn_models.runtime.inputs.declared import FIRST_WORD
 
 SENTENCES = [["turn", "left"], ["turn", "right"], ["go", "left"], ["go", "on"]]
 

@@ -6,7 +6,7 @@ from turn_models.metrics.classification import (
     auc,
     classification,
     random_baseline,
-    unweighted_average_recall,
+    recalls,
     weighted_auc,
 )
 
@@ -51,6 +51,6 @@ def test_guessing_by_the_prior_gives_the_baseline_of_lalas_table_2():
 
 def test_unweighted_average_recall_is_balanced_accuracy():
     actual, predicted = np.random.default_rng(0).choice(list("abbbccd"), (2, 300))
-    assert unweighted_average_recall(actual, predicted) == pytest.approx(
+    assert np.mean(list(recalls(actual, predicted).values())) == pytest.approx(
         metrics.balanced_accuracy_score(actual, predicted)
     )

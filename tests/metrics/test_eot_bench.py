@@ -32,4 +32,9 @@ def test_the_timer_leaves_out_holds_over_five_seconds():
 
 def test_a_rising_score_is_followed_to_its_threshold():
     scores = Scores(np.array([0]), np.array([0.2]), (TIMES_S - 1)[None])
-    assert first_times(scores, np.array([-5, 0.5]))[0] == pytest.approx([0.2, 1.5], abs=0.01)
+    assert first_times(scores, np.array([-5, 0.42]))[0] == pytest.approx([0.2, 1.5])
+
+
+def test_an_opinion_counts_only_at_the_steps_of_100_ms():
+    scores = Scores(np.zeros(4, int), np.array([0.2, 0.32, 0.38, 0.61]), np.array([[-1.0], [1], [-1], [1]]))
+    assert first_times(scores, np.zeros(1)).item() == pytest.approx(0.7)

@@ -5,7 +5,7 @@ from scipy import stats
 from turn_models.metrics.intervals import Bootstrap, Estimate
 
 
-@pytest.mark.parametrize("groups", [2, 3, 5, 20])
+@pytest.mark.parametrize("groups", [4, 5, 20])
 def test_intervals_cover_the_truth_even_with_few_groups(groups):
     random, group = np.random.default_rng(groups), np.repeat(np.arange(groups), 10)
     bootstrap, everything = Bootstrap(group), np.ones(len(group), bool)
@@ -14,9 +14,15 @@ def test_intervals_cover_the_truth_even_with_few_groups(groups):
     assert 0.02 < np.mean(wrong) < 0.09
 
 
-def test_one_group_gives_no_interval():
-    bootstrap = Bootstrap(np.zeros(4))
-    assert bootstrap.rate(np.array([True, False, False, False]), np.ones(4, bool)) == Estimate(0.25)
+@pytest.mark.parametrize("groups", [1, 2, 3])
+def test_too_few_groups_give_no_interval(groups):
+    bootstrap = Bootstrap(np.arange(12) % groups)
+    assert bootstrap.rate(np.arange(12) < 3, np.ones(12, bool)) == Estimate(0.25)
+
+
+def test_no_interval_ends_at_its_own_estimate():
+    lopsided = Bootstrap(np.arange(6)).estimate(np.append(0, np.linspace(0, 4, 1000)))
+    assert lopsided.low < -1 < 1 < lopsided.high
 
 
 def test_seeing_no_events_does_not_prove_a_rate_of_zero():

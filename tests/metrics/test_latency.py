@@ -8,7 +8,6 @@ from turn_models.metrics.latency import (
     Curve,
     Outcomes,
     Sweep,
-    label_curve,
     latency_curve,
     policy_curve,
     score_waits,
@@ -54,7 +53,8 @@ def test_one_class_has_no_curve():
 
 def test_the_label_based_curve_stops_at_the_false_ends():
     # One hold in four is called an end, and so is one end in two.
-    curve = label_curve(np.array([0.9, 0.1, 0.1, 0.1, 0.9, 0.1]), outcomes([0.3, 0.4, 0.6, 1.0], 2))
+    pauses = outcomes([0.3, 0.4, 0.6, 1.0], 2)
+    curve = Sweep.label_based(np.array([0.9, 0.1, 0.1, 0.1, 0.9, 0.1]), pauses).tally(pauses).curve()
     assert curve.latency_at(0.2) is None
     assert curve.latency_at(0.25) == pytest.approx((0.2 + 1.0) / 2)
     assert curve.latency_at(0.5) == pytest.approx((0.2 + 0.6) / 2)

@@ -55,7 +55,7 @@ def with_growing_hypotheses(dialogue):
         ("fusion_demo", 0.11, False),
     ],
 )
-def test_given_the_annotation_it_agrees_with_evaluation(runs, request, monkeypatch, run, lag_s, recognized):
+def test_given_the_annotation_it_agrees_with_evaluation(runs, request, run, lag_s, recognized):
     start_tensorflow()
     from turn_models.evaluation import scoring
 
@@ -66,8 +66,7 @@ def test_given_the_annotation_it_agrees_with_evaluation(runs, request, monkeypat
     model = StepModel(runs(run) / "model.tflite")
     policy = replace(model.info.policy, level=model.info.policy.level_for(0.3))
     model.info = replace(model.info, policy=policy, inputs=replace(model.info.inputs, recognizer_lag_s=lag_s))
-    monkeypatch.setattr(scoring, "open_quietly", lambda path: model)
-    offline = scoring.score_file(runs(run), dialogues, "offline")
+    offline = scoring.score_file(model, dialogues, "offline")
 
     sides = {(pause.dialogue, pause.ipu.speaker) for pause in offline.pauses}
     live = {side: with_annotated_boundaries(model, *side) for side in sides}

@@ -65,8 +65,8 @@ def test_the_form_of_the_inputs_says_nothing_of_the_label(runs, write_corpus, tm
     from sklearn.ensemble import HistGradientBoostingClassifier
 
     dialogues = load_corpus(CorpusSettings(corpus=write_corpus(tmp_path, 30, informative=False))).dialogues
-    encoder = Run.load(runs("streaming_demo")).with_lag(0.3).encoder
-    steps = replace(encoder, inputs=replace(encoder.inputs, language="en"), frames=None).steps(dialogues)
+    encoder = Run.load(runs("streaming_demo")).with_lag(0.3).step_maker
+    steps = replace(encoder, inputs=replace(encoder.inputs, language="en"), front_ends=()).steps(dialogues)
     labelled = steps.targets["is_end"] >= 0
     shown = np.column_stack([*steps.inputs.values(), steps.from_s, steps.settled])[labelled]
     is_end, train = steps.targets["is_end"][labelled] == 1, steps.dialogue[labelled] < 15

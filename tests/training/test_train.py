@@ -7,6 +7,9 @@ import pytest
 from scipy.special import lambertw
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+from turn_models import files
+from turn_models.corpus.load import load_corpus
+from turn_models.corpus.settings import CorpusSettings
 from turn_models.training.folder import locked
 
 QUICK = ("--epochs=2", "--calibration_folds=0", "--units=16")
@@ -53,7 +56,7 @@ def test_changing_the_test_part_changes_no_fitted_value(run, corpus, write_corpu
 def test_a_moved_fusion_run_gives_the_fsttm_waits_of_the_closed_form(run, runs, tmp_path):
     folder = shutil.copytree(runs("fusion_demo"), tmp_path / "moved")
     printed = run("evaluate", f"--run_dir={folder}", f"--compare={folder / 'model.tflite'}", "--noreport_audio")
-    assert all(word in printed for word in ("ynthetic", "acoustic", "linguistic", "model.tflite", "Label-based"))
+    assert all(word in printed for word in ("ynthetic", "acoustic", "linguistic", "model.tflite"))
     policy, mu = record(folder)["policy"], record(folder)["training"]["mean_hold_s"]
     p_end, wait_s = np.array([(row["p_end"], row["wait_s"]) for row in events(folder)], float).T
     expected_s = mu * lambertw(np.exp(policy["level"]) * (1 - p_end) / (p_end * mu)).real
@@ -113,19 +116,32 @@ def test_a_model_that_knows_nothing_is_a_timer(run, write_corpus, tmp_path):
 
 def test_a_run_is_never_overwritten_unasked(run, runs, corpus, tmp_path):
     folder = shutil.copytree(runs("streaming_demo"), tmp_path / "run")
-    (folder / "notes.txt").write_text("mine")
+    run("evaluate", f"--run_dir={folder}", "--noreport_audio")
+    mine = [
+        "notes.txt",
+        "report/notes.txt",
+        "deploy/robot.py",
+        "deploy/README.md",
+        "tensorboard/a.png",
+        "acoustic.tflite",
+    ]
+    for name in mine:
+        (folder / name).write_text("mine")
     flags = (f"--corpus={corpus}", f"--run_dir={folder}", *QUICK)
     before = record(folder)
     assert "--overwrite" in run("train", *flags, status=2)
     assert "needs a corpus with audio" in run("train", *flags, "--overwrite", "--model=fusion", status=2)
-    assert "word2vec format" in run("train", *flags, "--overwrite", f"--word_vectors={folder / 'notes.txt'}", status=2)
+    vectors = "--model=linguistic", f"--word_vectors={folder / 'notes.txt'}"
+    assert "word2vec format" in run("train", *flags, "--overwrite", *vectors, status=2)
     with locked(folder):
         assert "Another command" in run("train", *flags, "--overwrite", status=2)
     assert record(folder) == before
 
     run("train", *flags, "--overwrite")
     assert not (folder / "model.tflite").exists()  # it was the old model's
-    assert (folder / "notes.txt").read_text() == "mine"
+    assert {(folder / name).read_text() for name in mine} == {"mine"}
+    assert sorted(path.name for path in folder.glob("[rd]e*/*")) == ["README.md", "notes.txt", "robot.py"]
+    assert (folder / "check_pauses.npz").stat().st_mode & 0o077 == 0
     assert "overwrite=True" not in (folder / "flags.txt").read_text()
 
 
@@ -139,7 +155,10 @@ def test_a_run_is_never_overwritten_unasked(run, runs, corpus, tmp_path):
         ("--flagfile=absent.flags", "absent.flags"),
         ("--word_vectors=absent.vec", "is not a file"),
         ("--user=C", "C"),
-        ("--model=acoustic", "needs a corpus with audio"),
+        ("--model=acoustic", "Give --model=linguistic"),
+        ("--layers=2", "--layers=2 has no effect on --model=streaming"),
+        ("--fusion=staged", "has no effect"),
+        ("--spec_augment", "has no effect on a run that reads text alone"),
         ("--model=forest", "need intentions"),
     ],
 )
@@ -148,12 +167,35 @@ def test_a_mistake_is_named_and_leaves_no_folder(run, corpus, tmp_path, flag, ca
     assert not (tmp_path / "run").exists()
 
 
-@pytest.mark.parametrize("name", ["checkpoints", "report"])
+@pytest.mark.parametrize("name", ["checkpoints/main.npz", "run.json", "model.keras"])
 def test_a_folder_that_is_no_run_loses_nothing(run, corpus, tmp_path, name):
-    (tmp_path / name).mkdir()
-    (tmp_path / name / "mine.npz").write_text("mine")
+    files.write_text(tmp_path / name, '{"mine": 1}')
     assert "would be lost" in run("train", f"--corpus={corpus}", f"--run_dir={tmp_path}", "--overwrite", status=2)
-    assert (tmp_path / name / "mine.npz").read_text() == "mine"
+    assert (tmp_path / name).read_text() == '{"mine": 1}'
+
+
+def test_a_compared_run_gets_the_words_at_the_same_lag(run, corpus, tmp_path):
+    assert "never longer than" in run("train", f"--corpus={corpus}", f"--run_dir={tmp_path / 'run'}", *QUICK)
+    assert "usually waits" in run("export", f"--run_dir={tmp_path / 'run'}")
+    copy = shutil.copytree(tmp_path / "run", tmp_path / "copy")
+    run(
+        "evaluate",
+        f"--run_dir={tmp_path / 'run'}",
+        f"--compare={copy},{copy / 'model.tflite'}",
+        "--recognizer_lag_ms=900",
+    )
+    *_, other, file = json.loads((tmp_path / "run/report/metrics.json").read_text())["others"]
+    assert other["over_model"]["sooner_s"]["0.1"]["value"] == 0
+    assert file["over_model"]["auc"]["value"] == pytest.approx(0, abs=0.02)
+
+
+def test_the_readmes_recipe_on_a_dozen_calls_gives_a_usable_wait(run, data, tmp_path):
+    printed = run("train", f"--corpus={data / 'harper_valley'}", "--user=caller", f"--run_dir={tmp_path}")
+    dialogues = load_corpus(CorpusSettings(corpus=data / "harper_valley", user="caller")).dialogues
+    validation = (each for each in dialogues if each.name in record(tmp_path)["split"]["validation"])
+    holds = sum(pause.of_user and not pause.is_end for each in validation for pause in each.pauses)
+    assert f" {holds} holds." in printed
+    assert record(tmp_path)["usual_wait_s"] < 2.2
 
 
 def test_too_few_dialogues(run, write_corpus, tmp_path):

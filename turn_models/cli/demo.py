@@ -30,7 +30,7 @@ def run(settings: DemoSettings) -> None:
     export.run(export.ExportSettings(run_dir=folder))
     _heading("Detect, on a synthetic test dialogue")
     detect.run(_detection(folder))
-    print(f"\nOpen {folder / 'report/report.html'} and {folder / 'report/detect.png'}.")
+    print(f"\nOpen {folder / 'report/report.html'} and {folder / 'detect.png'}.")
     print("The speech is synthetic, so these figures say nothing about real people.")
 
 
@@ -42,7 +42,7 @@ def _detection(folder: Path) -> detect.DetectSettings:
 
     trained, name = read_settings(folder), read_record(folder)["split"]["test"][0]
     [dialogue] = [each for each in read_corpus(trained).dialogues if each.name == name]
-    user, events = dialogue.user, folder / "report/detect.events.jsonl"
+    user, events = dialogue.user, folder / "detect.events.jsonl"
     lines = script(dialogue, user, trained.recognizer_lag_ms / 1000)
     rows = ({"time_s": round(e.time_s, 3), "text": e.text, "final": e.final} for e in lines if e.event == "text")
     files.write_text(events, "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows))
@@ -52,7 +52,7 @@ def _detection(folder: Path) -> detect.DetectSettings:
         audio=str(track.path),
         channel=track.channel,
         events=events,
-        plot=folder / "report/detect.png",
+        plot=folder / "detect.png",
     )
 
 

@@ -4,7 +4,7 @@ import logging
 import sys
 from collections import deque
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -33,6 +33,7 @@ class DetectSettings(Settings):
     )
     user: str | None = option(None, "Whose text to read, if --events has several speakers'.")
     cut_in: float | None = option(None, "The share of mid-turn pauses to cut in on, if not that of training.")
+    max_wait_s: float | None = option(None, "The longest wait in seconds, if less than that of training.")
     all_events: bool = option(False, "Also print speech starts, pauses, revisions, resumed speech and overlaps.")
     plot: Path | None = option(None, "Draw the waveform, p_end and the decisions in this .png, .svg or .pdf.")
 
@@ -64,7 +65,13 @@ def detect(settings: DetectSettings) -> Iterator[TurnEvent]:
     # First, since a program that opens a named pipe sends no audio until the pipe has a reader.
     lines = read_lines(settings.events, settings.user, live) if settings.events else deque()
     source = _open(settings)
-    detector = TurnDetector(model, source.sample_rate, cut_in=settings.cut_in, expect_text=bool(settings.events))
+    detector = TurnDetector(
+        model,
+        source.sample_rate,
+        cut_in=settings.cut_in,
+        max_wait_s=settings.max_wait_s,
+        expect_text=bool(settings.events),
+    )
     if model.info.synthetic:
         _log.warning("This model was trained on synthetic speech. Train on real dialogues before relying on it.")
     known = list(lines)
@@ -72,11 +79,13 @@ def detect(settings: DetectSettings) -> Iterator[TurnEvent]:
         detector.warn_of_no_text()
 
     timeline = Timeline(source.sample_rate) if settings.plot else None
-    displays: list[Any] = [timeline] * bool(timeline) + [Meter()] * (live and sys.stderr.isatty())
+    displays: list[Timeline | Meter] = [timeline] if timeline else []
+    if live and sys.stderr.isatty():
+        displays.append(Meter())
     chunks = source.chunks
     for display in displays:
         chunks = display.watch(chunks)
-    with suppress(*[KeyboardInterrupt] * live):
+    with suppress(KeyboardInterrupt) if live else nullcontext():
         for event in play(detector, chunks, lines):
             for display in displays:
                 display.note(event)
@@ -85,13 +94,13 @@ def detect(settings: DetectSettings) -> Iterator[TurnEvent]:
         unused = "%d lines of --events come after the audio's end, from %g s on. `time_s` is in seconds from its start."
         _log.warning(unused, len(lines), lines[0].time_s)
     if timeline and settings.plot:
-        title = f"{model.info.model} model" + ", trained on synthetic speech" * model.info.synthetic
+        title = f"{model.info.model} model" + (", trained on synthetic speech" if model.info.synthetic else "")
         with files.atomic(settings.plot) as scratch:
             timeline.figure(title, known).savefig(scratch)
 
 
 def _open(settings: DetectSettings) -> "Source":
-    from turn_models.runtime import sources
+    from turn_models.runtime.io import sources
 
     if settings.audio == "mic":
         return sources.from_microphone(settings.device, settings.sample_rate, settings.channel)

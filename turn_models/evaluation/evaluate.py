@@ -1,13 +1,16 @@
 """The `evaluate` command as a function."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from turn_models import written
 from turn_models.backend import start_tensorflow
 from turn_models.corpus.dialogue import LabelledDialogue
 from turn_models.evaluation.settings import EvaluateSettings
 from turn_models.runtime.errors import InputError
+from turn_models.runtime.inputs.declared import WORDS
 from turn_models.training import folder as run_folder
 from turn_models.training.data import read_corpus
 from turn_models.training.settings import TrainSettings, why_not_exportable
@@ -28,13 +31,21 @@ def evaluate(settings: EvaluateSettings) -> "Results":
             raise InputError(f"--compare names {rival}, which is no run folder, .tflite, .csv or {_SMART_TURN}.")
     if settings.replay and (reason := why_not_exportable(trained)):
         raise InputError(f"--replay needs a model that can be exported. {reason}")
+    report_dir = settings.report_dir or settings.run_dir / "report"
+    written.refuse_to_replace(report_dir, ["report.html", "metrics.json", "events.csv"])
     corpus, tested = _dialogues(settings, trained)
 
-    with run_folder.locked(settings.run_dir):
+    # With a report elsewhere nothing is written into the run, which may then be read-only.
+    with (
+        run_folder.locked(settings.run_dir)
+        if report_dir.resolve().is_relative_to(settings.run_dir.resolve())
+        else nullcontext()
+    ):
         start_tensorflow()
         from turn_models.evaluation import held_out
         from turn_models.evaluation.replay import device_model, replay
-        from turn_models.evaluation.report.results import ReportContext, write_report
+        from turn_models.evaluation.report.figures import ReportContext
+        from turn_models.evaluation.report.results import write_report
         from turn_models.training.plan import check_readable
         from turn_models.training.run import Run
 
@@ -45,6 +56,8 @@ def evaluate(settings: EvaluateSettings) -> "Results":
                 "The run was fitted on every one of these dialogues. Give --corpus some that it has not seen."
             )
         if settings.recognizer_lag_ms is not None:
+            if not parts[0].run.inputs.needs(WORDS):
+                raise InputError("This run reads no words, so --recognizer_lag_ms has no effect. Leave it out.")
             parts = [replace(part, run=part.run.with_lag(settings.recognizer_lag_ms / 1000)) for part in parts]
         run = parts[0].run
         detectors = held_out.score_parts(parts, with_less=True)
@@ -55,23 +68,23 @@ def evaluate(settings: EvaluateSettings) -> "Results":
             models = [device_model(part.run) for part in parts]
             replayed = replay(main.pauses, [models[number] for number in main.policy_of], run.inputs.recognizer_lag_s)
 
-        notes = [f"{len(seen)} dialogues are left out, because the run was fitted on them."] * bool(seen)
-        notes += [f"Cross-validated: each of {len(parts)} models scored dialogues that it had not seen."] * (
-            len(parts) > 1
-        )
-        notes += ["The model was trained on synthetic speech."] * run.synthetic
+        notes = {
+            f"{len(seen)} dialogues are left out, because the run was fitted on them.": bool(seen),
+            f"Cross-validated: each of {len(parts)} models scored dialogues that it had not seen.": len(parts) > 1,
+            "The model was trained on synthetic speech.": run.synthetic,
+        }
         context = ReportContext(
             title=settings.run_dir.resolve().name,
             target_cut_in=trained.target_cut_in,
             timer_waits_s=[part.run.heads[0].tuning.timer_wait_s for part in parts],
             policy_name="Forecast" if main.scores.logits.shape[1] > 1 else "FSTTM",
-            recognizer_lag_s=run.inputs.recognizer_lag_s if "tokens" in run.inputs.names else None,
+            recognizer_lag_s=run.inputs.recognizer_lag_s if run.inputs.needs(WORDS) else None,
             transcripts=not all(dialogue.hypotheses for dialogue in tested),
-            notes=notes,
+            notes=[note for note, applies in notes.items() if applies],
             embed_audio=settings.report_audio,
             replay=replayed,
         )
-        return write_report(settings.report_dir or settings.run_dir / "report", main, others, context)
+        return write_report(report_dir, main, others, context)
 
 
 def _dialogues(

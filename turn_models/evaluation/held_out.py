@@ -14,6 +14,8 @@ from turn_models.evaluation.peers.smart_turn import SMART_TURN, SMART_TURN_NOTE,
 from turn_models.evaluation.scored import Scored
 from turn_models.evaluation.scoring import score_file, score_run
 from turn_models.runtime.errors import InputError
+from turn_models.runtime.inputs.declared import WORDS
+from turn_models.runtime.model_file import StepModel
 from turn_models.training.data import among
 from turn_models.training.run import Run
 
@@ -48,12 +50,14 @@ def score_parts(parts: Sequence[HeldOut], with_less: bool = False) -> list[Score
 def score_rival(rival: str, parts: Sequence[HeldOut], main: Scored, corpus: Sequence[LabelledDialogue]) -> Scored:
     """`rival` is an entry of --compare. A peer's policy is chosen on the dialogues of `corpus` that the run knew."""
     dialogues, path = [dialogue for part in parts for dialogue in part.dialogues], Path(rival).expanduser()
+    # Every detector gets the words at the same moments, or the one with the quicker recognizer would win.
+    lag_s = parts[0].run.inputs.recognizer_lag_s if parts[0].run.inputs.needs(WORDS) else None
     if path.is_dir():
-        return _other_run(Run.load(path), parts[0].run, dialogues)
+        return _other_run(Run.load(path), parts[0].run, dialogues, lag_s)
     if path.suffix.lower() == ".tflite":
         note = "its figures are too good if it was trained on any of these dialogues."
         own = path.resolve().parent == parts[0].run.folder.resolve() and len(parts) == 1
-        return replace(score_file(path, dialogues, path.name), notes=() if own else (note,))
+        return replace(score_file(StepModel(path), dialogues, path.name, lag_s), notes=() if own else (note,))
 
     target, limits = parts[0].run.settings.target_cut_in, main.policies[0]
     tuning = [_tuning_pauses(part.run, corpus) for part in parts]
@@ -91,7 +95,7 @@ def on_common_pauses(detectors: Sequence[Scored]) -> list[Scored]:
     ]
 
 
-def _other_run(other: Run, run: Run, dialogues: list[LabelledDialogue]) -> Scored:
+def _other_run(other: Run, run: Run, dialogues: list[LabelledDialogue], lag_s: float | None) -> Scored:
     if other.settings.unit != run.settings.unit:
         raise InputError(f"{other.folder} was trained with another --unit, so it has other pauses. Leave it out.")
     parts, seen = held_out_parts(other, dialogues)
@@ -100,6 +104,8 @@ def _other_run(other: Run, run: Run, dialogues: list[LabelledDialogue]) -> Score
             f"{other.folder} was fitted on {len(seen)} of the test dialogues, such as {seen[0].name}. "
             "Train both runs with one --split_seed, or compare them on another --corpus."
         )
+    if lag_s is not None:
+        parts = [replace(part, run=part.run.with_lag(lag_s)) for part in parts]
     return replace(score_parts(parts)[0], name=other.folder.resolve().name)
 
 
@@ -109,5 +115,5 @@ def _tuning_pauses(run: Run, corpus: Sequence[LabelledDialogue]) -> list[Pause]:
     pauses: list[Pause] = []
     for name in run.split["validation"] + run.split["train"]:
         if name in by_name and len(pauses) < _ENOUGH_TO_TUNE:
-            pauses += [pause for pause in by_name[name].pauses if pause.of_user and run.encoder.counts(pause)]
+            pauses += [pause for pause in by_name[name].pauses if pause.of_user and run.step_maker.counts(pause)]
     return pauses

@@ -10,11 +10,13 @@ from bisect import bisect_right
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from turn_models.corpus.acoustics.audio import audio_info, stream
+from turn_models.corpus.acoustics.audio import audio_info, read_spans, stream
+from turn_models.corpus.acoustics.overlaps import hears_others
 from turn_models.corpus.dialogue import LabelledDialogue, Pause
 from turn_models.evaluation.report.figures import Replay
 from turn_models.progress import progress
@@ -61,7 +63,7 @@ def replay(pauses: Sequence[Pause], models: Sequence[StepModel], lag_s: float | 
             waits_s[number] = _wait_s(pause, near)
             explained |= set(map(id, near))
         strays += sum(each.fired and id(each) not in explained for each in silences)
-    return Replay(waits_s, strays)
+    return Replay(waits_s, max(model.info.policy.max_wait_s for model in models), strays)
 
 
 def device_model(run: "Run") -> StepModel:
@@ -87,14 +89,10 @@ def hear(model: StepModel, dialogue: LabelledDialogue, user: str, lag_s: float |
     track = dialogue.tracks[user]
     rate = audio_info(track.path).sample_rate
     lines = script(dialogue, user, model.info.inputs.recognizer_lag_s if lag_s is None else lag_s)
-    detector = TurnDetector(model, rate)
-    if list(dialogue.tracks.values()).count(track) == 1:
-        events = list(play(detector, stream(track, rate), deque(lines)))
-        if not detector.hears_robot:
-            return events
-        detector.reset()
-    # A reply on the user's channel would fill the very pause that is judged.
-    return list(play(detector, _without_partner(stream(track, rate), rate, dialogue, user), deque(lines)))
+    blocks = stream(track, rate)
+    if hears_others(dialogue, user, track):  # a reply on the user's channel would fill the very pause that is judged
+        blocks = _without_partner(blocks, rate, dialogue, user)
+    return list(play(TurnDetector(model, rate), blocks, deque(lines)))
 
 
 def script(dialogue: LabelledDialogue, user: str, lag_s: float) -> list[TimedEvent]:
@@ -104,8 +102,11 @@ def script(dialogue: LabelledDialogue, user: str, lag_s: float) -> list[TimedEve
     ]
     for ipu in dialogue.ipus:
         if ipu.speaker != user:
-            lines += [TimedEvent(ipu.start_s, "robot_start", ipu.text), TimedEvent(ipu.end_s, "robot_end")]
-        elif not dialogue.hypotheses:
+            lines += [
+                TimedEvent(ipu.start_s, "robot_start", ipu.text if dialogue.has_text else ""),
+                TimedEvent(ipu.end_s, "robot_end"),
+            ]
+        elif dialogue.has_text and not dialogue.hypotheses:
             lines += [TimedEvent(row.end_s + lag_s, "text", row.text, True) for row in ipu.segments if row.text]
     return sorted(lines, key=lambda line: line.time_s)
 
@@ -116,13 +117,21 @@ def _without_partner(
     spans = np.array([(ipu.start_s, ipu.end_s, ipu.speaker == user) for ipu in dialogue.ipus])
     spans[:, :2] += np.where(spans[:, 2:], 0, [-PAUSE_S / 2, PAUSE_S])
     spans = np.rint(spans[np.argsort(spans[:, 2], kind="stable")] * [rate, rate, 1]).astype(int)  # the user's win
-    first = 0
+    first, background = 0, _background(dialogue, user, rate)
     for block in blocks:
         kept = np.ones(len(block), bool)
         for start, stop, by_user in spans[(spans[:, 1] > first) & (spans[:, 0] < first + len(block))]:
             kept[max(start - first, 0) : stop - first] = by_user
+        yield np.where(kept, block, background.take(first + np.arange(len(block)), mode="wrap"))
         first += len(block)
-        yield block * kept
+
+
+def _background(dialogue: LabelledDialogue, user: str, rate: int) -> np.ndarray:
+    """What the user's microphone hears while neither speaks. Silence in its place would hide noise and other voices."""
+    ends_s = accumulate((ipu.end_s for ipu in dialogue.ipus), max)
+    gaps = [(end_s + 2 * PAUSE_S, ipu.start_s - PAUSE_S) for end_s, ipu in zip(ends_s, dialogue.ipus[1:], strict=False)]
+    spans = [(start_s, min(stop_s, start_s + 2)) for start_s, stop_s in gaps if stop_s > start_s][:20]
+    return np.concatenate([np.zeros(1, np.float32), *read_spans(dialogue.tracks[user], spans, rate)])
 
 
 def _silences(events: Iterable[TurnEvent]) -> list[_Silence]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from turn_models.corpus.dialogue import Pause
 from turn_models.metrics.latency import Outcomes
-from turn_models.runtime.policy import Scores, WaitPolicy
+from turn_models.runtime.policy import Policy, Scores
 
 FEWEST_GROUPS = 5  # with fewer groups of speakers, dialogues are resampled
 
@@ -20,10 +20,11 @@ class Scored:
     name: str
     pauses: list[Pause]
     scores: Scores
-    policies: tuple[WaitPolicy, ...]
+    policies: tuple[Policy, ...]
     policy_of: np.ndarray  # [pauses]
     intentions: np.ndarray | None = None  # [pauses, intentions] probabilities, if the model has that head
     notes: tuple[str, ...] = field(default=())  # what a reader must know, such as that it was not trained here
+    drawn: bool = True  # false for a variant of another detector, whose curve would only crowd the plots
 
     @classmethod
     def join(cls, folds: "Sequence[Scored]") -> "Scored":
@@ -38,6 +39,7 @@ class Scored:
             np.concatenate([fold.policy_of + offset for fold, offset in zip(folds, offsets, strict=True)]),
             np.concatenate(intentions) if len(intentions) == len(folds) else None,
             tuple(dict.fromkeys(note for fold in folds for note in fold.notes)),
+            folds[0].drawn,
         )
 
     def select(self, keep: np.ndarray) -> "Scored":
@@ -67,8 +69,8 @@ class Scored:
         """[pauses] The wait at the operating point."""
         waits_s = np.empty(len(self.pauses))
         for number in np.unique(self.policy_of):
-            own = self.policy_of == number
-            waits_s[own] = self.policies[number].waits(self.scores.select(own))
+            own, policy = self.policy_of == number, self.policies[number]
+            waits_s[own] = policy.sweep(self.scores.select(own), np.array([policy.level]))[:, 0]
         return waits_s
 
     def sweep(self, keep: np.ndarray, levels: np.ndarray) -> np.ndarray:

@@ -2,19 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
+from itertools import repeat
 
 import numpy as np
 from scipy.special import softmax
 
 from turn_models.corpus.dialogue import LabelledDialogue
 from turn_models.evaluation.scored import Scored
-from turn_models.exporting.verify import open_quietly
-from turn_models.features.frames import FrameSpec, read_windows
-from turn_models.features.front_end import FRAMES_PER_S
-from turn_models.features.speech import Condition
-from turn_models.features.steps import Encoder, Steps
+from turn_models.features.audio import read_windows
+from turn_models.features.heard import Condition
+from turn_models.features.steps import StepMaker, Steps
 from turn_models.progress import progress
+from turn_models.runtime.inputs.declared import AUDIO
+from turn_models.runtime.model_file import StepModel
 from turn_models.runtime.policy import logit
 from turn_models.training.calibration import Predictions
 from turn_models.training.run import Head, Run
@@ -25,12 +25,12 @@ def score_run(run: Run, dialogues: Sequence[LabelledDialogue], with_less: bool =
 
     With `with_less`, also a streaming model as it does with no recognizer, or when not told of the robot's speech.
     """
-    steps = run.encoder.steps(dialogues)
+    steps = run.step_maker.steps(dialogues)
     scored = [score_head(head, steps) for head in run.heads]
-    for condition in run.encoder.conditions if with_less else ():
-        if condition not in (Condition.NORMAL, Condition.LATE_WORDS):
-            without = score_head(run.heads[0], run.encoder.steps(dialogues, [condition]))
-            scored.append(replace(without, name=f"{without.name}, {condition.value}"))
+    for condition in run.step_maker.conditions if with_less else ():
+        if condition not in (Condition.NORMAL, Condition.LATE_WORDS, Condition.NO_WORDS):
+            without = score_head(run.heads[0], run.step_maker.steps(dialogues, [condition]))
+            scored.append(replace(without, name=f"{without.name}, {condition.value}", drawn=False))
     return scored
 
 
@@ -42,20 +42,20 @@ def score_head(head: Head, steps: Steps) -> Scored:
     return Scored(head.name, predictions.pauses, scores, (head.tuning.policy,), policy_of, intentions)
 
 
-def score_file(path: Path, dialogues: Sequence[LabelledDialogue], name: str) -> Scored:
+def score_file(
+    model: StepModel, dialogues: Sequence[LabelledDialogue], name: str, lag_s: float | None = None
+) -> Scored:
     """One step at a time, from the samples, as on a device but with the annotated pauses."""
-    model = open_quietly(path)
-    spec = model.info.inputs
-    frames = None
-    if "samples" in spec.names:
-        frames = FrameSpec("log_mel", spec.sample_rate, round(spec.window_s * FRAMES_PER_S) - 2)
-    steps = Encoder(spec, frames, bool(model.initial_state.size)).steps(dialogues, with_frames=False)
-    windows = read_windows(steps.pauses, frames) if frames else None
+    spec = model.info.inputs if lag_s is None else replace(model.info.inputs, recognizer_lag_s=lag_s)
+    steps = StepMaker(spec).steps(dialogues)
+    windows = read_windows(steps.pauses, spec) if spec.needs(AUDIO) else repeat(spec.blank.window)
     states = np.zeros((len(steps) + 1, model.initial_state.size), np.float32)  # the last stays empty
     p_end = []
-    for row in progress(range(len(steps)), f"Running {path.name}"):
-        inputs = {key: values[row] for key, values in steps.inputs.items()}
-        step = model.step(inputs | ({"samples": next(windows)} if windows else {}), states[steps.previous[row]])
+    for row, window in zip(progress(range(len(steps)), f"Running {name}"), windows, strict=False):
+        sound = model.listen(spec.values(spec.blank._replace(window=window), AUDIO))
+        step = model.step(
+            {key: values[row] for key, values in steps.inputs.items()} | sound, states[steps.previous[row]]
+        )
         states[row] = step.state
         p_end.append(step.p_end)
     predictions = Predictions.of(steps, {"end": logit(p_end)})

@@ -10,7 +10,7 @@ import tensorflow as tf
 
 from turn_models.corpus.intentions import INTENTIONS
 from turn_models.exporting import stacks
-from turn_models.features.front_end import log_mel
+from turn_models.runtime.inputs.declared import TIMES, WORDS
 from turn_models.runtime.model_file import ModelInfo
 from turn_models.tflite import flatbuffer, integer
 from turn_models.tflite.converter import Tensors, to_tflite
@@ -22,9 +22,12 @@ Examples = Callable[[], Iterable[dict[str, np.ndarray]]]  # real inputs of the n
 
 def convert(run: Run, head: Head, quantization: str, examples: Examples) -> bytes:
     inputs, model = run.inputs_of(head), stacks.with_stacks(head.model, stacks.loop)
-    timed = "state" in model.input  # its other inputs and its outputs have a time axis, of one step here
-    shapes = {name: tensor.shape[2 if timed and name != "state" else 1 :] for name, tensor in model.input.items()}
-    shapes |= {"tokens": (inputs.max_tokens,)} if "tokens" in shapes else {}
+    timed = inputs.carries_state  # then its other inputs and its outputs have a time axis, of one step here
+    shapes = {name: value.shape for name, value in inputs.values(inputs.blank, WORDS, TIMES).items()}
+    front_ends = [each for each in run.front_ends if each.name in model.input]
+    shapes |= {each.name: each.shape for each in front_ends}
+    if timed:
+        shapes["state"] = model.input["state"].shape[1:]
 
     def network(**given: tf.Tensor) -> Tensors:
         if not timed:
@@ -39,7 +42,7 @@ def convert(run: Run, head: Head, quantization: str, examples: Examples) -> byte
         middle = to_tflite(network, signature, quantization)
     if quantization in integer.FORMS:
         middle = integer.quantize(middle, examples(), integer.FORMS[quantization])
-    front = front_end(inputs.window_samples, inputs.sample_rate) if "frames" in shapes else None
+    pieces = [piece for each in front_ends if (piece := each.graph())]
     widths = {name: each.shape[-1] for name, each in model.output.items() if name != "state"}
     info = ModelInfo(
         model=head.name,
@@ -51,14 +54,7 @@ def convert(run: Run, head: Head, quantization: str, examples: Examples) -> byte
         synthetic=run.synthetic,
         timer_wait_s=head.tuning.timer_wait_s,
     )
-    return flatbuffer.pack(flatbuffer.join(front, middle, back_end(widths, head.tuning.calibrator)), info)
-
-
-def front_end(samples: int, sample_rate: int) -> bytes:
-    """samples -> frames"""
-    return to_tflite(
-        lambda samples: {"frames": log_mel(samples, sample_rate)}, {"samples": tf.TensorSpec((1, samples))}
-    )
+    return flatbuffer.pack(flatbuffer.join(pieces, middle, back_end(widths, head.tuning.calibrator)), info)
 
 
 def back_end(widths: dict[str, int], calibrator: Calibrator) -> bytes:

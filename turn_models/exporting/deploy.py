@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import turn_models
-from turn_models.exporting import folders, self_check
+from turn_models.exporting import self_check, templating
 from turn_models.exporting.verify import Quality
 from turn_models.runtime.model_file import FORMAT_VERSION, read_info
 from turn_models.training.run import Run
@@ -22,7 +22,7 @@ def contents(run: Run, model: bytes, quality: Quality) -> dict[str, bytes]:
     info = read_info(model, "The model")
     values = {
         "info": info,
-        "japanese": "tokens" in info.inputs.names and info.inputs.language.lower().startswith("ja"),
+        "japanese": info.inputs.vocabulary_words and info.inputs.language.lower().startswith("ja"),
         "version": f"{FORMAT_VERSION}+{hashlib.sha256(model).hexdigest()[:12]}",
         "model_bytes": len(model),
         "quality": quality,
@@ -33,7 +33,7 @@ def contents(run: Run, model: bytes, quality: Quality) -> dict[str, bytes]:
     }
     sources = [*(_PACKAGE / f"{name}.py" for name in _FOR_DETECT), *sorted((_PACKAGE / "runtime").rglob("*.py"))]
     return {
-        **folders.render("deploy", values),
+        **templating.render("deploy", values),
         **{f"src/{path.relative_to(_PACKAGE.parent).as_posix()}": path.read_bytes() for path in sources},
         "src/turn_models_deploy/self_check.py": Path(self_check.__file__).read_bytes(),
         "src/turn_models_deploy/expected.json": json.dumps(self_check.observe(model), indent=1).encode(),

@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from turn_models import files
+from turn_models import files, written
 from turn_models.backend import start_tensorflow
 from turn_models.exporting.settings import ExportSettings
 from turn_models.runtime.errors import InputError
@@ -52,20 +52,25 @@ def export(settings: ExportSettings) -> "list[Exported | MicroModel]":
         )
     with run_folder.locked(settings.run_dir):
         start_tensorflow()
-        from turn_models.exporting import deploy, folders, micro
+        from turn_models.exporting import deploy, micro
         from turn_models.training import check_pauses
         from turn_models.training.run import Run
 
         run = Run.load(settings.run_dir)
+        for path in (run.folder / f"{head.stem}.tflite" for head in run.heads):
+            if path.exists() and not run_folder.is_export(path):
+                raise InputError(f"{path} is not an export of turn_models, and would be lost. Move it first.")
         stored = check_pauses.load(run.folder / run_folder.CHECK_PAUSES)
         results = [_export_head(run, head, stored, settings.quantization) for head in run.heads]
         small = [micro.convert(run, stored)] if settings.micro else []
         package = deploy.contents(run, results[0].content, results[0].quality)
         for result in results:
             files.write_bytes(result.path, result.content)
-        folders.replace(run.folder / "deploy", package)
-        for model in small:
-            folders.replace(model.path.parent, micro.contents(run, model))
+        folders = {run.folder / "deploy": package} | {each.path.parent: micro.contents(run, each) for each in small}
+        for folder, contents in folders.items():
+            if kept := written.write_whole(folder, contents):
+                _log.warning("%s held changes of yours, so it is now %s.", folder, kept)
+    _log.info(run.heads[0].tuning)
     _log.info("For a device, copy %s there and run `pip install .` in it.", run.folder / "deploy")
     if run.synthetic:
         _log.info("This model was trained and checked on synthetic speech.")
@@ -76,7 +81,7 @@ def _export_head(run: "Run", head: "Head", stored: "Stored", asked: str | None) 
     from turn_models.exporting.convert import convert
     from turn_models.exporting.verify import network_inputs, verify
 
-    examples = cache(lambda: list(network_inputs(convert(run, head, "none", list), stored)))
+    examples = cache(lambda: list(network_inputs(convert(run, head, "none", list), stored, run.front_ends)))
     for quantization in _ATTEMPTS.get(asked) or (str(asked),):
         _log.info("Converting %s (%s).", head.name, quantization)
         content = convert(run, head, quantization, examples)

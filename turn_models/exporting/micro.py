@@ -17,9 +17,10 @@ from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
 from turn_models.exporting import stacks
-from turn_models.exporting.convert import back_end, front_end
-from turn_models.exporting.folders import render
+from turn_models.exporting.convert import back_end
+from turn_models.exporting.templating import render
 from turn_models.exporting.verify import Quality, Stored, thinned
+from turn_models.features.frames import FrameSpec
 from turn_models.features.front_end import BANDS, FRAMES_PER_S, log_mel, samples_for
 from turn_models.progress import progress
 from turn_models.runtime.errors import InputError
@@ -62,14 +63,14 @@ def convert(run: Run, stored: Stored) -> MicroModel:
     head, rate = run.heads[0], run.inputs.sample_rate
     width = stacks.state_width(head.model)
     exact = _network(head, width)
-    front, back = front_end(samples_for(1, rate), rate), back_end({"end": 1}, head.tuning.calibrator)
+    front, back = FrameSpec("log_mel", rate, 1).graph(), back_end({"end": 1}, head.tuning.calibrator)
     in_micro = _has_micro()
     for form, float_operators in integer.FORMS.items():
         _log.info("Converting for TFLite Micro (%s).", form)
         # Many vendors' copies of Micro predate a scale for each channel of a matrix, which also costs flash and arena.
         examples = _examples(exact, thinned(stored)["samples"], rate, width)
         network = integer.quantize(exact, examples, [*float_operators, *_PACKING], per_channel=False)
-        content = flatbuffer.pack(flatbuffer.join(front, network, back), None)
+        content = flatbuffer.pack(flatbuffer.join([front], network, back), None)
         arena_bytes = _measure_arena(content) if in_micro else estimate_arena(content)
         step = _in_micro(content, arena_bytes) if in_micro else _in_litert(content)
         p_end = [_score(step, window, rate, width) for window in progress(stored["samples"], "Checking")]

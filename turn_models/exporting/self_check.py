@@ -10,8 +10,8 @@ import numpy as np
 
 from turn_models.runtime.audio.vad import FRAME_S
 from turn_models.runtime.detector import TurnDetector
-from turn_models.runtime.inputs.spec import FIRST_WORD, TIMING_WIDTH
-from turn_models.runtime.inputs.text import tokenize
+from turn_models.runtime.inputs.declared import AUDIO, TIMES, WORDS, Moment
+from turn_models.runtime.inputs.timing import Context, Speech, Word
 from turn_models.runtime.model_file import StepModel
 
 _RATE = 24_000  # neither the model's nor the VAD's, so that both resamplers are used
@@ -26,13 +26,13 @@ def observe(source: Path | bytes) -> dict[str, list[Any]]:
     """What the network, the tokenizer and the whole detector make of the generated inputs."""
     model = StepModel(source)
     spec, state, p_end = model.info.inputs, model.initial_state, []
+    context = Context()
     for number in range(_STEPS):
-        inputs = {
-            "samples": babble(1 + spec.window_s, spec.sample_rate or _RATE, 100 + 15 * number)[: spec.window_samples],
-            "tokens": 1 + (np.arange(spec.max_tokens) * 7 + 5 * number) % (FIRST_WORD + len(spec.vocabulary) - 1),
-            "timing": np.sin(np.arange(TIMING_WIDTH) + number) ** 2,
-        }
-        step = model.step(inputs, state)
+        window = babble(1 + spec.window_s, spec.sample_rate or _RATE, 100 + 15 * number)[: spec.window_samples]
+        words = (Word(" ".join([*spec.vocabulary[number::_STEPS][:9], _TEXT[: 5 * number]]), 0.0),)
+        speech = Speech(number % 3 > 0, 3.0 * number, 3.3 * number + 0.5, words)
+        moment, context = Moment(speech, context, window), context.after(speech)
+        step = model.step(spec.values(moment, WORDS, TIMES) | model.listen(spec.values(moment, AUDIO)), state)
         state = step.state
         p_end.append(round(float(step.p_end[0]), 5))
 
@@ -42,7 +42,7 @@ def observe(source: Path | bytes) -> dict[str, list[Any]]:
     events += detector.finish()
     return {
         "p_end": p_end,
-        "tokens": tokenize(_TEXT, spec.language) if detector.reads_text else [],
+        "tokens": spec.tokens(speech) if detector.reads_text else [],
         "events": [event.event for event in events],
         "boundaries_s": [round(event.boundary_s, 3) for event in events],
     }

@@ -2,17 +2,15 @@
 
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
-import tensorflow as tf
 
-from turn_models.features.front_end import log_mel
+from turn_models.features.audio import FrontEnd
 from turn_models.metrics.classification import auc
+from turn_models.runtime.inputs.declared import AUDIO
 from turn_models.runtime.model_file import Step, StepModel
-from turn_models.runtime.quiet import native_silence
 
 MOST_ERROR = 0.02  # in p_end, on average
 MOST_AUC_LOSS = 0.01
@@ -48,14 +46,9 @@ class Quality:
         )
 
 
-def open_quietly(source: Path | bytes) -> StepModel:
-    with native_silence():
-        return StepModel(source)
-
-
 def verify(content: bytes, stored: Stored) -> tuple[Quality, float]:
     """The quality, and the median milliseconds of one step. Keras saw whole sequences; the file carries its state."""
-    model = open_quietly(content)
+    model = StepModel(content)
     p_end, times_s = [], [time.perf_counter()]
     for _, step in _run(model, stored):
         p_end.append(step.p_end)
@@ -63,14 +56,15 @@ def verify(content: bytes, stored: Stored) -> tuple[Quality, float]:
     return Quality.of(np.array(p_end), stored, model.info.model), 1000 * float(np.median(np.diff(times_s)))
 
 
-def network_inputs(exact: bytes, stored: Stored) -> Iterator[Stored]:
+def network_inputs(exact: bytes, stored: Stored, front_ends: Sequence[FrontEnd]) -> Iterator[Stored]:
     """What the network inside a float export is given, states included, for choosing integer ranges."""
-    model = open_quietly(exact)
-    for inputs, _ in _run(model, stored if model.initial_state.size else thinned(stored)):
-        batch = {name: value[None] for name, value in inputs.items() if value.size}
-        if "samples" in batch:
-            batch["frames"] = log_mel(tf.constant(batch.pop("samples")), model.info.inputs.sample_rate).numpy()
-        yield batch
+    model = StepModel(exact)
+    spec = model.info.inputs
+    for inputs, _ in _run(model, stored if spec.carries_state else thinned(stored)):
+        for name, front_end in zip(spec.needs(AUDIO), front_ends, strict=False):
+            if name != front_end.name:
+                [inputs[front_end.name]] = front_end.extract(iter([inputs[name]]))
+        yield {name: value[None] for name, value in inputs.items()}
 
 
 def thinned(stored: Stored) -> Stored:

@@ -1,4 +1,4 @@
-"""Extracted frames on disk, so that a second run starts at once and a large corpus never sits in memory."""
+"""What is slow to compute, on disk, so that a second run starts at once."""
 
 import hashlib
 import json
@@ -32,15 +32,15 @@ def key_of(description: Any) -> str:
     return hashlib.sha256(json.dumps(description, sort_keys=True).encode()).hexdigest()[:32]
 
 
-def entry(folder: Path, description: Any, compute: Callable[[], bytes]) -> Path:
-    """A file that starts with the bytes that `description` stands for. A missing or damaged one is made anew."""
-    path = folder / f"{key_of(description)}.frames"
+def entry(folder: Path, description: Any, compute: Callable[[], bytes]) -> bytes:
+    """The bytes that `description` stands for. A missing or damaged entry is made anew."""
+    path = folder / f"{key_of(description)}.entry"
     stored = path.read_bytes() if path.is_file() else b""
-    if stored[-4:] != _seal(path, stored[:-4]):
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # the entries come from people's voices
-        content = compute()
-        files.write_bytes(path, content + _seal(path, content))
-    return path
+    if stored[-4:] == _seal(path, stored[:-4]):
+        return stored[:-4]
+    content = compute()
+    files.write_bytes(path, content + _seal(path, content), private=True)  # most come from people's voices
+    return content
 
 
 def _seal(path: Path, content: bytes) -> bytes:

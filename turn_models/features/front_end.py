@@ -72,8 +72,7 @@ def spec_augment_masks(frames: int, width: int) -> np.ndarray:
 
     They are drawn once and then picked from, as TensorFlow's random state cannot be restored when a run resumes.
     """
-    tf.random.set_seed(0)
-    masks = [
-        tfio.audio.time_mask(tfio.audio.freq_mask(tf.ones([frames, width]), 8), min(8, frames)) for _ in range(256)
-    ]
-    return np.array(masks, bool)
+    with tf.Graph().as_default() as graph, tf.compat.v1.Session() as session:  # which leaves the caller's seed alone
+        graph.seed = 0
+        mask = tfio.audio.time_mask(tfio.audio.freq_mask(tf.ones([frames, width]), 8), min(8, frames))
+        return np.array([session.run(mask) for _ in range(256)], bool)

@@ -1,29 +1,33 @@
-"""tf.data pipelines. An epoch depends on its seed alone, so that a resumed run sees what an unbroken one would."""
+"""tf.data pipelines. A pass depends on its seed alone, so that a resumed run sees what an unbroken one would."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 import tensorflow as tf
 
 from turn_models.features.front_end import spec_augment_masks
-from turn_models.features.speech import Condition
-from turn_models.features.steps import Steps
-from turn_models.runtime.inputs.spec import FIRST_UNKNOWN, FIRST_WORD, PADDING, UNKNOWN_BUCKETS
+from turn_models.features.heard import Condition
+from turn_models.features.steps import CONDITIONS, Steps
+from turn_models.runtime.inputs.declared import FIRST_UNKNOWN, FIRST_WORD, UNKNOWN_BUCKETS, WORDS
 
 Batch = dict[str, np.ndarray]
+Tensors = dict[str, tf.Tensor]
 
 CROP_STEPS = 48  # a couple of minutes of dialogue
 _FEWEST_BATCHES = 8  # an epoch of a small corpus goes over it several times
 _FEWEST_LANES = 4
 _BUCKET_BATCHES = 32
 _WORD_DROPOUT = 0.1
+_untranslated = tf.autograph.experimental.do_not_convert  # AutoGraph would spend a second on finding no loops
 _SHARES = {
-    Condition.NORMAL: 0.7,
+    Condition.NORMAL: 0.66,
     Condition.LATE_WORDS: 0.1,
-    Condition.NO_RECOGNIZER: 0.06,
+    Condition.NO_RECOGNIZER: 0.04,
     Condition.SILENT_ROBOT: 0.08,
     Condition.NEITHER: 0.06,
+    Condition.NO_WORDS: 0.06,
 }
 
 
@@ -33,117 +37,95 @@ class Feed:
 
     steps: Steps
     batch_size: int
-    carries_state: bool
     balance: bool = False
     augment: bool = False
-    usable: np.ndarray | None = None  # [rows] the rest are held out
+    held_out: np.ndarray | None = None  # [rows] those that are left out
 
-    def without(self, held_out: np.ndarray) -> "Feed":
-        return replace(self, usable=~held_out)
+    @property
+    def rows(self) -> np.ndarray:
+        return np.arange(len(self.steps)) if self.held_out is None else np.flatnonzero(~self.held_out)
 
-    def plan(self, random: np.random.Generator) -> list[np.ndarray]:
-        """The rows of each batch of an epoch."""
-        usable = np.ones(len(self.steps), bool) if self.usable is None else self.usable
-        return self._crops(usable, random) if self.carries_state else self._pauses(usable, random)
+    def dataset(
+        self, seeds: tf.data.Dataset, shard: Callable[[tf.Tensor], tf.data.Dataset] | None = None
+    ) -> tf.data.Dataset:
+        """A pass for the first of the int64 `seeds`. `shard` turns a batch's rows into those of each local device."""
+        count, deal = self._crops() if self.steps.spec.carries_state else self._pauses()
 
-    def dataset(self, plan: list[np.ndarray], seed: int) -> tf.data.Dataset:
-        """For one pass."""
-        store = self.steps.store
-        masks = spec_augment_masks(store.spec.frames or 100, store.spec.width) if self.augment and store else None
+        @_untranslated
+        def one_pass(seed: tf.Tensor) -> tf.data.Dataset:
+            rows = deal(seed).flat_map(shard) if shard else deal(seed)
+            return rows.enumerate(1).map(
+                _untranslated(lambda n, rows: self._augmented(self.steps.batch(rows), seed, n))
+            )
 
-        def batches() -> Iterator[Batch]:
-            random = np.random.default_rng(seed)
-            for rows in plan:
-                batch = self.steps.batch(rows)
-                if masks is not None:
-                    batch["frames"] = _masked(batch["frames"], masks[random.integers(len(masks), size=rows.shape)])
-                yield _drop_words(batch, random) if self.carries_state else trim(batch)
+        batches = seeds.take(1).flat_map(one_pass)
+        options = tf.data.Options()  # an epoch can be over before tuning or rewriting would pay
+        options.autotune.enabled = options.experimental_optimization.apply_default_optimizations = False
+        batches = batches if shard else batches.apply(tf.data.experimental.assert_cardinality(count))
+        return batches.prefetch(4).with_options(options)
 
-        signature, coming = self._signature(), batches()
+    def __len__(self) -> int:
+        """The batches in a pass."""
+        return (self._crops() if self.steps.spec.carries_state else self._pauses())[0]
 
-        def fetch(_: tf.Tensor) -> dict[str, tf.Tensor]:
-            types = [spec.dtype for spec in signature.values()]
-            values = tf.numpy_function(lambda: list(map(next(coming).get, signature)), [], types)
-            return {
-                name: tf.ensure_shape(each, signature[name].shape) for name, each in zip(signature, values, strict=True)
-            }
+    def _pauses(self) -> tuple[int, Callable[[tf.Tensor], tf.data.Dataset]]:
+        rows = self.rows
+        is_end = self.steps.targets["is_end"][rows] == 1
+        classes = [rows[is_end], rows[~is_end]] if self.balance else [rows]
+        each = min(map(len, classes))
+        count = math.ceil(each * len(classes) / self.batch_size)
+        size = math.ceil(each * len(classes) / count)
 
-        # from_generator makes malloc hand back every large block, so that training spends its time on page faults.
-        options = tf.data.Options()
-        options.autotune.enabled = False
-        untraced = tf.autograph.experimental.do_not_convert(fetch)
-        return tf.data.Dataset.range(len(plan)).map(untraced).prefetch(4).with_options(options)
+        @_untranslated
+        def by_length(bucket: tf.Tensor) -> tf.data.Dataset:
+            """Rows of about one length share a batch, so that little time goes on padding."""
+            order = tf.argsort(tf.gather(self.steps.lengths, bucket), stable=True)
+            return tf.data.Dataset.from_tensor_slices(tf.gather(bucket, order)).batch(size)
 
-    def _signature(self) -> dict[str, tf.TensorSpec]:
-        lead, store = 2 if self.carries_state else 1, self.steps.store
-        ragged = {"tokens", "frame_mask", *(["frames"] if store and not store.spec.frames else [])}
-        signature = {}
-        for name, values in self.steps.batch(np.zeros([1] * lead, int)).items():
-            unknown = 2 if name in ragged else lead
-            signature[name] = tf.TensorSpec([None] * unknown + list(values.shape[unknown:]), tf.as_dtype(values.dtype))
-        return signature
+        def deal(seed: tf.Tensor) -> tf.data.Dataset:
+            drawn = [tf.random.experimental.stateless_shuffle(rows, [seed, 0])[:each] for rows in classes]
+            shuffled = tf.data.Dataset.from_tensor_slices(tf.reshape(tf.stack(drawn, 1), [-1]))
+            batches = shuffled.batch(_BUCKET_BATCHES * size).flat_map(by_length)
+            return batches.shuffle(count, 1, reshuffle_each_iteration=False)  # or lengths would rise in each bucket
 
-    def _pauses(self, usable: np.ndarray, random: np.random.Generator) -> list[np.ndarray]:
-        rows = random.permutation(np.flatnonzero(usable))
-        if self.balance:
-            is_end = self.steps.targets["is_end"][rows] == 1
-            each = min(is_end.sum(), (~is_end).sum())
-            rows = random.permutation(np.concatenate([rows[is_end][:each], rows[~is_end][:each]]))
-        plan = []
-        # Rows of about one length share a batch, so that little time goes on padding.
-        for bucket in in_batches(rows, _BUCKET_BATCHES * self.batch_size):
-            plan += in_batches(by_length(self.steps, bucket), self.batch_size)
-        return [plan[number] for number in random.permutation(len(plan))]
+        return math.ceil(each * len(classes) / size), deal
 
-    def _crops(self, usable: np.ndarray, random: np.random.Generator) -> list[np.ndarray]:
+    def _crops(self) -> tuple[int, Callable[[tf.Tensor], tf.data.Dataset]]:
         """Each starts from an empty state, anywhere in a dialogue, under one of the conditions."""
-        condition = self.steps.targets["condition"]
-        tapes = {
-            each: np.flatnonzero(usable & self.steps.settled & (condition == n)) for n, each in enumerate(Condition)
-        }
-        tapes = {each: rows for each, rows in tapes.items() if len(rows)}
-        shares = np.array([_SHARES[each] for each in tapes])
-        stretches = len(tapes[Condition.NORMAL]) // CROP_STEPS
+        rows = self.rows[self.steps.settled[self.rows]]
+        conditions = self.steps.targets["condition"][rows]
+        rows, sizes = rows[np.argsort(conditions, kind="stable")], np.bincount(conditions, minlength=len(CONDITIONS))
+        shares = np.where(sizes, [_SHARES[each] for each in CONDITIONS], 0)
+        stretches = sizes[CONDITIONS.index(Condition.NORMAL)] // CROP_STEPS
         lanes = max(1, min(self.batch_size // CROP_STEPS, max(_FEWEST_LANES, stretches // _FEWEST_BATCHES)))
-        count = max(_FEWEST_BATCHES, stretches // lanes)
-        listed = list(tapes.values())
-        crops = [
-            listed[number].take(random.integers(len(listed[number])) + np.arange(CROP_STEPS), mode="wrap")
-            for number in random.choice(len(listed), count * lanes, p=shares / shares.sum())
-        ]
-        return list(np.reshape(crops, (count, lanes, CROP_STEPS)))
+        count = int(max(_FEWEST_BATCHES, stretches // lanes))
+
+        def deal(seed: tf.Tensor) -> tf.data.Dataset:
+            draws = tf.random.stateless_uniform([2, count * lanes], [seed, 0], dtype=tf.float64)
+            chosen = tf.searchsorted(np.cumsum(shares) / shares.sum(), draws[0], "right")
+            first, size = (tf.gather(values, chosen)[:, None] for values in (np.cumsum(sizes) - sizes, sizes))
+            offsets = tf.cast(draws[1, :, None] * 2**40, tf.int64) + np.arange(CROP_STEPS)
+            return tf.data.Dataset.from_tensor_slices(tf.gather(rows, first + offsets % size)).batch(lanes)
+
+        return count, deal
+
+    def _augmented(self, batch: Tensors, seed: tf.Tensor, number: tf.Tensor) -> Tensors:
+        for store in self.steps.audio if self.augment else ():
+            name, shape = store.front_end.name, store.front_end.shape
+            batch[name] = _masked(batch[name], spec_augment_masks(shape[0] or 100, shape[-1]), [seed, number])
+        for name in self.steps.spec.needs(WORDS) if self.steps.spec.carries_state else ():
+            batch[name] = _misheard(batch[name], [seed, number])
+        return batch
 
 
-def in_batches(rows: np.ndarray, size: int) -> list[np.ndarray]:
-    return np.array_split(rows, max(1, -(-len(rows) // size)))
+def _masked(frames: tf.Tensor, masks: np.ndarray, seed: list[tf.Tensor]) -> tf.Tensor:
+    picks = tf.random.stateless_uniform(tf.shape(frames)[:-2], seed, 0, len(masks), tf.int32)
+    kept = tf.gather(tf.gather(masks, picks), tf.range(tf.shape(frames)[-2]) % masks.shape[1], axis=-2)
+    return tf.ensure_shape(tf.where(kept, frames, tf.reduce_mean(frames, (-2, -1), keepdims=True)), frames.shape)
 
 
-def by_length(steps: Steps, rows: np.ndarray) -> np.ndarray:
-    if steps.store and not steps.store.spec.frames:
-        lengths = np.array([steps.store.spec.length(pause) for row in rows if (pause := steps.pauses[row])])
-    elif "tokens" in steps.inputs:
-        lengths = np.count_nonzero(steps.inputs["tokens"][rows], axis=1)
-    else:
-        return rows
-    return rows[np.argsort(lengths, kind="stable")]
-
-
-def trim(batch: Batch) -> Batch:
-    """Without the token positions that are padding in every row."""
-    if "tokens" in batch:
-        batch["tokens"] = batch["tokens"][:, : (batch["tokens"] != PADDING).any(0).sum()]
-    return batch
-
-
-def _masked(frames: np.ndarray, masks: np.ndarray) -> np.ndarray:
-    kept = masks.take(np.arange(frames.shape[-2]), axis=-2, mode="wrap")
-    return np.where(kept, frames, frames.mean((-2, -1), keepdims=True))
-
-
-def _drop_words(batch: Batch, random: np.random.Generator) -> Batch:
+def _misheard(ids: tf.Tensor, seed: list[tf.Tensor]) -> tf.Tensor:
     """A recognizer gets some words wrong."""
-    if "tokens" in batch:
-        tokens = batch["tokens"]
-        wrong = (tokens >= FIRST_WORD) & (random.random(tokens.shape) < _WORD_DROPOUT)
-        tokens[wrong] = FIRST_UNKNOWN + random.integers(UNKNOWN_BUCKETS, size=wrong.sum())
-    return batch
+    draws = tf.random.stateless_uniform(tf.shape(ids), seed) / _WORD_DROPOUT
+    unknown = FIRST_UNKNOWN + tf.cast(draws * UNKNOWN_BUCKETS, ids.dtype)
+    return tf.ensure_shape(tf.where((ids >= FIRST_WORD) & (draws < 1), unknown, ids), ids.shape)

@@ -3,20 +3,22 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import accumulate, product
 from typing import Any
 
 import numpy as np
+import tensorflow as tf
 
 from turn_models.corpus.dialogue import LabelledDialogue, Pause
 from turn_models.corpus.intentions import INTENTIONS
-from turn_models.features import cache
-from turn_models.features.frames import FrameSpec, FrameStore, track_of
-from turn_models.features.speech import Condition, Heard, as_heard
+from turn_models.features.audio import AudioStore, FrontEnd, track_of
+from turn_models.features.heard import Condition, Heard, as_heard
 from turn_models.features.teacher import TeacherStates
-from turn_models.features.turn_history import turn_history
+from turn_models.features.turn_history import ANNOTATED_INPUTS
 from turn_models.progress import progress
 from turn_models.runtime.errors import InputError
+from turn_models.runtime.inputs.declared import AUDIO, TIMES, WORDS, Moment
 from turn_models.runtime.inputs.spec import InputSpec
 from turn_models.runtime.inputs.timing import Context
 from turn_models.runtime.policy import PAUSE_S
@@ -31,14 +33,15 @@ CONDITIONS = tuple(Condition)  # the target `condition` is an index into these
 class Steps:
     """Rows are in order of dialogue, speaker and time. A pause has a further row for each late word."""
 
-    inputs: dict[str, np.ndarray]
+    spec: InputSpec
+    inputs: dict[str, np.ndarray]  # all but the audio
     targets: dict[str, np.ndarray]
     pauses: list[Pause | None]
     dialogue: np.ndarray  # the index of the row's dialogue
     from_s: np.ndarray  # the time into the pause from which the row holds
     previous: np.ndarray  # the row whose state this one starts from, or -1
     settled: np.ndarray  # whether the row is the last word on its speech, so that its state is carried on
-    store: FrameStore | None
+    audio: Sequence[AudioStore] = ()
     teacher_states: TeacherStates | None = None
 
     def __len__(self) -> int:
@@ -49,17 +52,29 @@ class Steps:
         rows = np.flatnonzero(self.settled)
         return np.split(rows, np.flatnonzero(self.previous[rows] < 0)[1:])
 
-    def batch(self, rows: np.ndarray) -> dict[str, np.ndarray]:
-        """Inputs and targets, for rows in any shape."""
-        batch = {name: values[rows] for name, values in (self.inputs | self.targets).items()}
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        """Of each row's sequence of frames or words, where those differ."""
+        ragged = [store.lengths for store in self.audio if store.front_end.shape[0] is None]
+        words = [np.count_nonzero(self.inputs[name], axis=1) for name in self.spec.needs(WORDS) if name in self.inputs]
+        return [*ragged, *words, np.zeros(len(self), int)][0]
+
+    def batch(self, rows: Any) -> dict[str, tf.Tensor]:
+        """Inputs and targets, for rows in any shape. It serves eagerly and as an operation of a dataset."""
+        batch = {name: tf.gather(values, rows) for name, values in self._columns.items()}
+        for store in self.audio:
+            batch |= store.windows(rows)
         if self.teacher_states:
-            batch["taught"] = self.teacher_states.vectors[batch["lesson"]].astype(np.float32)
-        if self.store:
-            frames, lengths = self.store.read([self.pauses[row] for row in rows.flat])
-            batch["frames"] = frames.reshape(*rows.shape, *frames.shape[1:])
-            if not self.store.spec.frames:
-                batch["frame_mask"] = np.arange(frames.shape[1]) < lengths[:, None]
+            batch["taught"] = tf.gather(self.teacher_states.vectors, tf.maximum(batch["teacher_row"], 0))
+        for name in () if self.spec.carries_state else set(self.spec.needs(WORDS)) & set(batch):
+            # Positions that are padding in every row would only cost time.
+            batch[name] = batch[name][:, : tf.reduce_max(tf.math.count_nonzero(batch[name], 1))]
         return batch
+
+    @cached_property
+    def _columns(self) -> dict[str, tf.Tensor]:
+        with tf.init_scope():
+            return {name: tf.constant(values) for name, values in (self.inputs | self.targets).items()}
 
 
 def common_acts(dialogues: Sequence[LabelledDialogue]) -> tuple[str, ...]:
@@ -68,24 +83,23 @@ def common_acts(dialogues: Sequence[LabelledDialogue]) -> tuple[str, ...]:
 
 
 @dataclass(frozen=True)
-class Encoder:
+class StepMaker:
     """Makes the table for one model. It holds nothing that was fitted outside the training part."""
 
     inputs: InputSpec
-    frames: FrameSpec | None
-    carries_state: bool
+    front_ends: Sequence[FrontEnd] = ()
     needs_intention: bool = False  # Aldeneh's protocol drops an utterance that has none
 
     @property
     def conditions(self) -> Sequence[Condition]:
         """Those that make a difference to this model."""
-        if not self.carries_state:
+        if not self.inputs.carries_state:
             return [Condition.NORMAL]
-        return CONDITIONS if "tokens" in self.inputs.names else [Condition.NORMAL, Condition.SILENT_ROBOT]
+        return CONDITIONS if self.inputs.needs(WORDS) else [Condition.NORMAL, Condition.SILENT_ROBOT]
 
     def counts(self, pause: Pause) -> bool:
         """Whether the model can be given this pause."""
-        return bool((not self.frames or track_of(pause)) and (pause.intention or not self.needs_intention))
+        return bool((not self.inputs.needs(AUDIO) or track_of(pause)) and (pause.intention or not self.needs_intention))
 
     def steps(
         self,
@@ -93,7 +107,6 @@ class Encoder:
         conditions: Sequence[Condition] = (Condition.NORMAL,),
         acts: Sequence[str] = (),
         teacher_states: TeacherStates | None = None,
-        with_frames: bool = True,
     ) -> Steps:
         """A model with no state gets rows for its pauses alone.
 
@@ -105,7 +118,7 @@ class Encoder:
         pauses: list[Pause | None] = []
         for number, dialogue in enumerate(progress(dialogues, "Preparing")):
             columns: dict[str, list[Any]] = defaultdict(list)
-            closing = _sentence_ends(dialogue) if self.carries_state and others else set()
+            closing = _sentence_ends(dialogue) if self.inputs.carries_state and others else set()
             for condition, speaker in product([first, *others[number % turns :: turns]], dialogue.speakers):
                 for pause, row in self._rows(dialogue, speaker, condition, len(pauses), acts, closing, teacher_states):
                     pauses.append(pause)
@@ -119,8 +132,8 @@ class Encoder:
         table = {name: np.concatenate(blocks.pop(name)) for name in list(blocks)}
         order = {name: table.pop(name) for name in ("dialogue", "from_s", "previous", "settled")}
         inputs = {name: table.pop(name) for name in self.inputs.names if name in table}
-        store = FrameStore(dialogues, self.frames, cache.default_folder()) if self.frames and with_frames else None
-        return Steps(inputs, table, pauses, store=store, teacher_states=teacher_states, **order)
+        audio = [AudioStore(pauses, front_end, self.inputs) for front_end in self.front_ends]
+        return Steps(self.inputs, inputs, table, pauses, audio=audio, teacher_states=teacher_states, **order)
 
     def _rows(
         self,
@@ -134,31 +147,29 @@ class Encoder:
     ) -> Iterator[tuple[Pause | None, dict[str, Any]]]:
         """One speaker's rows, the first of which has this number in the table."""
         spec, context, previous = self.inputs, Context(), -1
-        history = turn_history(dialogue) if "turn_history" in spec.names else None
+        annotated = {name: values(dialogue) for name, values in ANNOTATED_INPUTS.items() if name in spec.names}
         for heard in as_heard(dialogue, speaker, spec, condition):
             pause = heard.pause if heard.pause and self.counts(heard.pause) else None
-            if not (pause or self.carries_state):
+            if not (pause or self.inputs.carries_state):
                 continue
             views = heard.views if pause else ((PAUSE_S, heard.speech),)
             shared: dict[str, Any] = _targets(pause) | {"previous": previous}
-            if history is not None and pause:
-                shared["turn_history"] = history[pause.index]
-            if self.carries_state:
+            if pause:
+                shared |= {name: values[pause.index] for name, values in annotated.items()}
+            if self.inputs.carries_state:
                 act = heard.ipu.segments[-1].act
                 shared["act"] = acts.index(act) if act in acts else UNKNOWN
                 shared["condition"] = CONDITIONS.index(condition)
                 shared["completes"] = _completions(heard, spec, closing)
             if teacher_states:
-                count = len(spec.tokens(heard.speech)) * heard.speech.by_user
+                count = len(spec.tokens(heard.speech)) if heard.speech.by_user else 0
                 first = teacher_states.first.get((dialogue, speaker, heard.speech.start_s), 0)
-                shared["lesson"] = _newest_first(range(first, first + count), spec)
+                shared["teacher_row"] = _newest_first(range(first, first + count), spec)
             for from_s, speech in views:
-                yield (
-                    pause,
-                    shared | spec.encode(speech, context) | {"from_s": from_s, "settled": from_s == views[-1][0]},
-                )
+                values = spec.values(Moment(speech, context, spec.blank.window), WORDS, TIMES)
+                yield pause, shared | values | {"from_s": from_s, "settled": from_s == views[-1][0]}
             number += len(views)
-            if self.carries_state:
+            if self.inputs.carries_state:
                 context, previous = context.after(heard.speech), number - 1
 
 
@@ -169,7 +180,7 @@ _TYPES = {
     "act": np.int8,
     "condition": np.int8,
     "completes": np.int8,
-    "lesson": np.int32,
+    "teacher_row": np.int32,
 }
 
 
@@ -183,7 +194,7 @@ def _targets(pause: Pause | None) -> dict[str, float]:
 
 def _sentence_ends(dialogue: LabelledDialogue) -> set[tuple[str, float]]:
     """Who ends each annotated sentence unit, and when. A recognizer's words cannot be matched to them."""
-    if dialogue.hypotheses:
+    if dialogue.hypotheses or not dialogue.has_text:
         return set()
     rows = (row for row in dialogue.segments if row.utterance)
     return set({(row.speaker, row.utterance): (row.speaker, row.end_s) for row in rows}.values())

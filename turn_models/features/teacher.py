@@ -9,11 +9,11 @@ from itertools import chain
 import numpy as np
 
 from turn_models.corpus.dialogue import LabelledDialogue
-from turn_models.features.speech import Condition, as_heard
+from turn_models.features.heard import Condition, as_heard
 from turn_models.progress import progress
 from turn_models.runtime.errors import InputError
 from turn_models.runtime.inputs.spec import InputSpec
-from turn_models.runtime.inputs.text import tokenize
+from turn_models.runtime.inputs.text import is_spaced
 
 DIMENSIONS = 32
 _WINDOW, _RUN_UP = 448, 64  # the teacher's own tokens
@@ -37,10 +37,11 @@ class TeacherStates:
         sample = (sample - mean) / spread
         variances, directions = np.linalg.eigh(sample.T @ sample / len(sample))
         basis = directions[:, -DIMENSIONS:] / np.sqrt(np.maximum(variances[-DIMENSIONS:], 1e-3))
-        self.vectors = np.concatenate([(each - mean) / spread @ basis for each in chain(sampled, states)])
+        vectors = [(each - mean) / spread @ basis for each in chain(sampled, states)]
+        self.vectors = np.concatenate(vectors, dtype=np.float32)
 
     def _states(self, dialogues: Sequence[LabelledDialogue], spec: InputSpec, read: Reader) -> Iterator[np.ndarray]:
-        space = " " if len(tokenize("a b", spec.language)) == 2 else ""
+        space = " " if is_spaced(spec.language) else ""
         count = 0
         for dialogue in progress(dialogues, "Asking the teacher"):
             speakers = dialogue.speakers

@@ -35,6 +35,10 @@ def turn_history(dialogue: LabelledDialogue) -> np.ndarray:
     return np.array(rows, np.float32).reshape(-1, WIDTH)
 
 
+# What only an annotation can tell, so that no robot has it: for each input, its values at all of a dialogue's IPUs.
+ANNOTATED_INPUTS = {"turn_history": turn_history}
+
+
 def _ratio(part: np.ndarray, whole: np.ndarray, at_first: float) -> np.ndarray:
     return np.divide(part, whole, out=np.full(2, at_first), where=whole > 0)
 

@@ -12,10 +12,11 @@ import smart_open
 
 from turn_models.corpus.dialogue import LabelledDialogue
 from turn_models.features.cache import content_hash
-from turn_models.features.speech import Condition, as_heard
+from turn_models.features.heard import Condition, as_heard
 from turn_models.progress import progress
 from turn_models.runtime.errors import InputError
-from turn_models.runtime.inputs.spec import FIRST_WORD, InputSpec
+from turn_models.runtime.inputs.declared import FIRST_WORD
+from turn_models.runtime.inputs.spec import InputSpec
 from turn_models.runtime.inputs.text import normalize, tokenize
 
 DIMENSIONS = 100

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.optimize import minimize
 
 from turn_models.runtime.policy import sigmoid
 
@@ -19,8 +20,11 @@ class Calibration:
         return self.slope * np.asarray(logits) + self.intercept
 
     @classmethod
-    def fit(cls, logits: Any, is_end: Any) -> "Calibration":
-        """Logistic regression on the logits. Scores that point the wrong way are flattened, never reversed."""
+    def fit(cls, logits: Any, is_end: Any, trust: float = 0.0) -> "Calibration":
+        """Logistic regression on the logits. Scores that point the wrong way are flattened, never reversed.
+
+        `trust` is the precision of a belief that the logits are right as they are.
+        """
         logits, is_end = np.asarray(logits, np.float64).ravel(), np.asarray(is_end, bool).ravel()
         if not len(logits):
             return cls()
@@ -28,31 +32,15 @@ class Calibration:
         # Platt's softened targets keep the fit finite on separable or tiny data.
         targets = np.where(is_end, (ends + 1) / (ends + 2), 1 / (holds + 2))
         centre, spread = logits.mean(), logits.std() if np.ptp(logits) > 1e-9 else 1.0
-        slope, intercept = _regress((logits - centre) / spread, targets)
-        if slope < _FLATTEST:
-            slope, intercept = _FLATTEST, np.log(targets.mean() / (1 - targets.mean()))
+        design = np.column_stack([(logits - centre) / spread, np.ones(len(logits))])
+
+        def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+            fitted, doubt = design @ weights, weights - [spread, centre]
+            value = np.sum(np.logaddexp(0, fitted) - targets * fitted) + trust * doubt @ doubt / 2
+            return value, design.T @ (sigmoid(fitted) - targets) + trust * doubt
+
+        slope, intercept = minimize(loss, np.ones(2), jac=True, bounds=[(_FLATTEST, None), (None, None)], tol=1e-12).x
         return cls(float(slope / spread), float(intercept - slope * centre / spread))
-
-
-def _regress(x: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """Newton's method, with the step halved until the loss falls."""
-    design = np.stack([x, np.ones_like(x)], 1)
-
-    def loss(weights: np.ndarray) -> float:
-        z = design @ weights
-        return float(np.sum(np.logaddexp(0, z) - targets * z))
-
-    weights = np.zeros(2)
-    for _ in range(100):
-        p = sigmoid(design @ weights)
-        step = np.linalg.solve(design.T * (p * (1 - p)) @ design + 1e-9 * np.eye(2), design.T @ (p - targets))
-        before = loss(weights)
-        while np.abs(step).max() > 1e-8 and loss(weights - step) > before:
-            step /= 2
-        weights -= step
-        if np.abs(step).max() <= 1e-8:
-            break
-    return weights
 
 
 @dataclass(frozen=True)

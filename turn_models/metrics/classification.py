@@ -60,10 +60,6 @@ def recalls(actual: Any, predicted: Any) -> dict[Any, float]:
     return {name.item(): float(np.mean(predicted[actual == name] == name)) for name in np.unique(actual)}
 
 
-def unweighted_average_recall(actual: Any, predicted: Any) -> float:
-    return float(np.mean(list(recalls(actual, predicted).values())))
-
-
 def from_confusion(counts: np.ndarray, area: float) -> Classification:
     """`counts` is [actual, predicted], holds first."""
     right, actual, predicted = np.diag(counts), counts.sum(1), counts.sum(0)

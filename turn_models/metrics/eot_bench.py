@@ -1,17 +1,19 @@
 """LiveKit's eot-bench protocol, in which the wait is `min(timeout, max(delay, first time that p > threshold))`."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
 
 from turn_models.metrics.latency import ROUNDING, Curve, Outcomes, latency_curve, score_waits
-from turn_models.runtime.policy import PAUSE_S, TIMES_S, Scores, WaitPolicy, logit
+from turn_models.runtime.policy import PAUSE_S, TIMES_S, Scores, logit
 
 LONGEST_HOLD_S = 5.0
 DELAYS_S = np.arange(2, 11) / 10
 TIMEOUTS_S = np.arange(2, 8) / 2
 _THRESHOLDS = np.concatenate([[-1e3], logit(np.arange(1, 100) / 100), [1e3]])
+_STEPS_S = np.arange(2, 201) / 10
+_EARLY_S = 1e-5  # a word that is due at a step counts at that step, whatever the rounding
 _BLOCK = 1000  # pauses whose waits fit the processor's cache
 
 
@@ -26,8 +28,16 @@ class EotBench:
 
 
 def first_times(scores: Scores, thresholds: np.ndarray) -> np.ndarray:
-    """[pauses, thresholds] When the logit first exceeds each threshold; the last of `TIMES_S` for never."""
-    return replace(WaitPolicy.fsttm(1.0), drift=(0.0,) * len(TIMES_S)).sweep(scores, thresholds)
+    """[pauses, thresholds] The first step of 100 ms at which the logit is over each threshold, or the last step."""
+    first_s = np.full((len(scores), len(thresholds)), _STEPS_S[-1])
+    until_s = np.append(scores.from_s[1:], np.inf)
+    until_s[scores.last_rows] = np.inf
+    starts, stops = (np.searchsorted(_STEPS_S, times_s - _EARLY_S) for times_s in (scores.from_s, until_s))
+    for pause, logits, start, stop in zip(scores.pause, scores.logits, starts, stops, strict=True):
+        highest = np.maximum.accumulate(np.interp(_STEPS_S[start:stop], TIMES_S[: len(logits)], logits))
+        passed_s = np.append(_STEPS_S[start:stop], np.inf)[np.searchsorted(highest, thresholds, "right")]
+        np.minimum(first_s[pause], passed_s, out=first_s[pause])
+    return first_s
 
 
 def threshold_grid(

@@ -6,7 +6,7 @@ from dataclasses import astuple, dataclass
 import numpy as np
 
 from turn_models.metrics.classification import THRESHOLD
-from turn_models.runtime.policy import LEVELS, PAUSE_S, Scores, WaitPolicy
+from turn_models.runtime.policy import LEVELS, PAUSE_S, Policy, Scores
 
 TABLE_RATES = (0.2, 0.15, 0.1, 0.05)  # the cut-in rates of Lala's Table 3
 ROUNDING = 1e-9  # 1.3 - 1.0 is not longer than 0.3
@@ -85,7 +85,7 @@ class Sweep:
     waits_s: Callable[[np.ndarray], np.ndarray]  # from a mask over the pauses to [its pauses, settings]
 
     @classmethod
-    def policy(cls, policy: WaitPolicy, scores: Scores, levels: np.ndarray = LEVELS) -> "Sweep":
+    def policy(cls, policy: Policy, scores: Scores, levels: np.ndarray = LEVELS) -> "Sweep":
         return cls(len(levels), lambda keep: policy.sweep(scores.select(keep), levels))
 
     @classmethod
@@ -141,16 +141,12 @@ class Tally:
         return Tally(self.holds, self.ends, self.cut_ins[:, useful], self.latency_s[:, useful])
 
 
-def policy_curve(policy: WaitPolicy, scores: Scores, outcomes: Outcomes, levels: np.ndarray = LEVELS) -> Curve:
+def policy_curve(policy: Policy, scores: Scores, outcomes: Outcomes, levels: np.ndarray = LEVELS) -> Curve:
     return Sweep.policy(policy, scores, levels).tally(outcomes).curve()
 
 
 def timer_curve(outcomes: Outcomes, min_wait_s: float = PAUSE_S) -> Curve:
     return Sweep.timer(outcomes, min_wait_s).tally(outcomes).curve()
-
-
-def label_curve(p_end: np.ndarray, outcomes: Outcomes, min_wait_s: float = PAUSE_S) -> Curve:
-    return Sweep.label_based(p_end, outcomes, min_wait_s).tally(outcomes).curve()
 
 
 def _timeouts(outcomes: Outcomes, min_wait_s: float) -> np.ndarray:

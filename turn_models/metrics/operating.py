@@ -1,61 +1,87 @@
-"""Choosing, on validation pauses, the setting that keeps cut-ins under a target on new ones."""
+"""Choosing, on held-out pauses, the setting that keeps cut-ins at a target on new ones.
 
+A few holds say little about the longest ones, which set the wait. So each choice starts from what typical holds would
+need, and moves towards what the held-out ones need as they grow in number.
+"""
+
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+from scipy import special
 
 from turn_models.metrics.latency import ROUNDING, Outcomes, policy_curve
 from turn_models.runtime.errors import InputError
-from turn_models.runtime.policy import PAUSE_S, Scores, WaitPolicy
+from turn_models.runtime.policy import LEVELS, PAUSE_S, Policy, Scores, WaitPolicy
 
 RATES = tuple(percent / 100 for percent in range(1, 51))
+# Typical holds are log-normal, and a tenth of them last over 1.5 s. That lies between telephone chat and a joint task.
+_TYPICAL_HOLD_S, _TYPICAL_SPREAD = 0.6, 0.715
+_AS_GOOD_HOLDS = 30  # this many held-out holds count as much as the typical ones
+_PLENTY = 1000  # holds, beside which the typical ones make no difference
 _LEVEL_RANGE = (-100.0, 1000.0)  # from answering at once to always waiting the longest
 _SECTIONS, _ROUNDS = 32, 6  # narrows that range to a millionth
 
 
-def allowed_cut_ins(holds: int, rate: float) -> int:
-    """How many validation holds may be cut in on; negative where they are too few to promise `rate`.
-
-    A setting that just allows `k` of `n` cuts in on a new hold with probability `(k + 1) / (n + 1)`.
-    """
-    if not holds:
-        raise InputError("The validation part has no holds, so no wait can be chosen. Give more dialogues.")
-    return int(rate * (holds + 1) + ROUNDING) - 1
-
-
 def timer_wait(outcomes: Outcomes, target_cut_in: float, min_wait_s: float = PAUSE_S) -> float:
-    """The shortest fixed wait that meets the target or, with too few holds, the longest of them."""
+    """The fixed wait for the target."""
     longest_first = np.sort(outcomes.holds_s)[::-1]
-    allowed = np.clip(allowed_cut_ins(len(longest_first), target_cut_in), 0, len(longest_first) - 1)
-    return max(float(longest_first[allowed]), min_wait_s)
-
-
-def lowest_cut_in(policy: WaitPolicy, scores: Scores, outcomes: Outcomes) -> float:
-    """The lowest rate that these pauses can promise. A target below it is not reached."""
-    fewest = _cut_ins(policy, scores, outcomes, np.array(_LEVEL_RANGE[1:]))[0]
-    return float((fewest + 1) / (len(outcomes.holds_s) + 1))
+    allowed = np.clip(_allowed_cut_ins(len(longest_first), target_cut_in), 0, len(longest_first) - 1)
+    typical_s = _TYPICAL_HOLD_S * np.exp(-_TYPICAL_SPREAD * special.ndtri(target_cut_in))
+    return max(float(_between(typical_s, max(longest_first[allowed], PAUSE_S), len(longest_first))), min_wait_s)
 
 
 def choose_operating_points(policy: WaitPolicy, scores: Scores, outcomes: Outcomes, target_cut_in: float) -> WaitPolicy:
-    """`policy` with the lowest level that meets each of `RATES`, set to the one for the target.
-
-    Rates under `lowest_cut_in` get the level from which waiting longer spares no further validation hold.
-    """
+    """`policy` with a level for each of `RATES`, set to the one for the target."""
     rates = sorted({*RATES, target_cut_in})
+    points = dict(zip(rates, levels_for(policy, scores, outcomes, rates).tolist(), strict=True))
+    return replace(policy, level=points[target_cut_in], operating_points=tuple(points.items()))
+
+
+def levels_for(policy: Policy, scores: Scores, outcomes: Outcomes, rates: Sequence[float]) -> np.ndarray:
     scores, outcomes = scores.select(~outcomes.is_end), outcomes.select(~outcomes.is_end)
-    allowed = np.array([allowed_cut_ins(len(outcomes), rate) for rate in rates])
-    allowed = np.maximum(allowed, _cut_ins(policy, scores, outcomes, np.array(_LEVEL_RANGE[1:])))
+    measured = measured_levels(policy, scores, outcomes, rates)
+    if len(outcomes) >= _PLENTY:
+        return measured
+    # Levels are compared by the waits that they give, since equal steps in level are no equal steps in time.
+    levels = np.unique([*LEVELS, *np.geomspace(LEVELS[-1], _LEVEL_RANGE[1], 100), *measured])
+    log_waits = np.log(policy.sweep(scores, levels))
+    usual_s = np.exp(log_waits.mean(0))
+    typical_cut_in = special.ndtr((np.log(_TYPICAL_HOLD_S) - log_waits) / _TYPICAL_SPREAD).mean(0)
+    typical_s = np.interp(np.negative(rates), -typical_cut_in, usual_s)
+    wanted_s = _between(typical_s, np.interp(measured, levels, usual_s), len(outcomes))
+    rising = np.diff(usual_s, prepend=0) > 0
+    return np.interp(wanted_s, usual_s[rising], levels[rising])
+
+
+def measured_levels(policy: Policy, scores: Scores, holds: Outcomes, rates: Sequence[float]) -> np.ndarray:
+    """The lowest level that meets each rate on these holds alone or, where none does, that cuts in least."""
+
+    def cut_ins(levels: np.ndarray) -> np.ndarray:
+        return np.rint(policy_curve(policy, scores, holds, levels).cut_in * len(holds))
+
+    allowed = np.array([_allowed_cut_ins(len(holds), rate) for rate in rates])
+    allowed = np.maximum(allowed, cut_ins(np.array(_LEVEL_RANGE[1:])))
     low, high = (np.full(len(rates), bound) for bound in _LEVEL_RANGE)
     each = np.arange(len(rates))
     for _ in range(_ROUNDS):
         tried = np.linspace(low, high, _SECTIONS + 1, axis=1)
         levels, index = np.unique(tried, return_inverse=True)
-        safe = _cut_ins(policy, scores, outcomes, levels)[index].reshape(tried.shape) <= allowed[:, None]
-        first = safe.argmax(1)
+        first = (cut_ins(levels)[index].reshape(tried.shape) <= allowed[:, None]).argmax(1)
         low, high = tried[each, np.maximum(first - 1, 0)], tried[each, first]
-    points = dict(zip(rates, high.tolist(), strict=True))
-    return replace(policy, level=points[target_cut_in], operating_points=tuple(points.items()))
+    return high
 
 
-def _cut_ins(policy: WaitPolicy, scores: Scores, outcomes: Outcomes, levels: np.ndarray) -> np.ndarray:
-    return np.rint(policy_curve(policy, scores, outcomes, levels).cut_in * len(outcomes.holds_s))
+def _between(typical_s: Any, measured_s: Any, holds: int) -> np.ndarray:
+    """One very long hold among a few must not set the wait, so the distance is limited before it is weighed."""
+    reach = np.sqrt(holds) / 4
+    weight = 1 if holds >= _PLENTY else holds**2 / (holds**2 + _AS_GOOD_HOLDS**2)
+    return typical_s * np.exp(weight * np.clip(np.log(measured_s / typical_s), -reach, reach))
+
+
+def _allowed_cut_ins(holds: int, rate: float) -> int:
+    """A setting that just allows `k` of `n` cuts in on a new hold with probability `(k + 1) / (n + 1)`."""
+    if not holds:
+        raise InputError("The validation part has no holds, so no wait can be chosen. Give more dialogues.")
+    return int(rate * (holds + 1) + ROUNDING) - 1

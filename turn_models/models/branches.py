@@ -7,7 +7,7 @@ from keras import layers
 
 from turn_models.corpus.intentions import INTENTIONS
 from turn_models.models.family import Blueprint, Network
-from turn_models.runtime.inputs.spec import PADDING
+from turn_models.runtime.inputs.declared import AUDIO, PADDING
 
 LALA_DEFAULTS = {"layers": 3, "units": 128, "dropout": 0.2, "window_ms": 500, "keep": "macro_f1", "patience": 10}
 
@@ -19,9 +19,8 @@ class Branch:
 
 
 def acoustic_branch(blueprint: Blueprint) -> Branch:
-    assert blueprint.frames
-    inputs = {"frames": keras.Input((blueprint.frames.frames or None, blueprint.frames.width), name="frames")}
-    if not blueprint.frames.frames:
+    inputs = blueprint.keras_inputs(AUDIO)
+    if inputs["frames"].shape[1] is None:
         inputs["frame_mask"] = keras.Input((None,), dtype="bool", name="frame_mask")
     mean, variance = blueprint.frame_statistics
     frames = layers.Normalization(mean=mean, variance=variance, name="frame_statistics")(inputs["frames"])

@@ -50,4 +50,8 @@ def as_network(estimators: list) -> Network:
     return Network(model, {"forest": model})
 
 
-FAMILY = Family(None, reads=("timing",), more_inputs=("turn_history",), fit=fit)
+_OF_NETWORKS = (
+    *("layers", "units", "dropout", "intention_weight", "init_from", "epochs", "patience", "keep", "batch_size"),
+    *("optimizer", "learning_rate", "halve_rate", "averaging", "hold_weight", "class_weights", "balance"),
+)
+FAMILY = Family(None, reads=("timing",), inputs=("turn_history",), ignores=_OF_NETWORKS, fit=fit)

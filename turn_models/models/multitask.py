@@ -5,7 +5,7 @@ from turn_models.models.family import Blueprint, Family, Network
 
 
 def build(blueprint: Blueprint) -> Network:
-    branch = acoustic_branch if blueprint.frames else linguistic_branch
+    branch = acoustic_branch if blueprint.front_ends else linguistic_branch
     return single(branch(blueprint), blueprint, "multitask")
 
 

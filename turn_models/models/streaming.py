@@ -13,7 +13,7 @@ from turn_models.features.steps import MOST_ACTS
 from turn_models.models.branches import decisions, named
 from turn_models.models.family import Blueprint, Family, Network
 from turn_models.models.hold_length import KNOTS_S
-from turn_models.runtime.inputs.spec import FIRST_WORD, TIMING_WIDTH
+from turn_models.runtime.inputs.declared import AUDIO, FIRST_WORD, TIMES, WORDS
 
 _EMBEDDING = 32
 _PHRASE_UNITS = 64
@@ -23,13 +23,9 @@ _STACKED_FRAMES = 4
 
 def build(blueprint: Blueprint) -> Network:
     settings = blueprint.settings
-    inputs = {
-        "timing": keras.Input((None, TIMING_WIDTH), name="timing"),
-        "state": keras.Input((settings.units,), name="state"),
-    }
+    inputs = blueprint.keras_inputs(AUDIO, WORDS, TIMES) | {"state": keras.Input((settings.units,), name="state")}
     heard, side_tasks = [inputs["timing"]], {}
-    if "tokens" in blueprint.inputs.names:
-        inputs["tokens"] = keras.Input((None, blueprint.inputs.max_tokens), dtype="int32", name="tokens")
+    if "tokens" in inputs:
         phrases = _phrases(inputs["tokens"], blueprint)
         side_tasks["completes"] = ops.flip(layers.Dense(1, name="completes")(phrases), 2)
         if settings.teacher:
@@ -40,9 +36,8 @@ def build(blueprint: Blueprint) -> Network:
     state = layers.GRU(settings.units, return_sequences=True, name="dialogue")(speech, initial_state=inputs["state"])
     known = [layers.Dropout(settings.dropout)(_joined([state, speech])), inputs["timing"]]
     hidden = layers.Dense(settings.units, name="hidden")(_joined(known))
-    if blueprint.frames:
+    if "frames" in inputs:
         # Sound bears on the decision alone, so a step that only updates the state needs no audio.
-        inputs["frames"] = keras.Input((None, blueprint.frames.frames, blueprint.frames.width), name="frames")
         sound = _sound(inputs["frames"])
         hidden += layers.Dense(settings.units, use_bias=False, kernel_initializer="zeros", name="sound_to_hidden")(
             sound
@@ -108,7 +103,8 @@ FAMILY = Family(
         "keep": "loss",
         "patience": 4,
     },
-    more_inputs=("timing",),
+    inputs=("samples", "tokens", "timing"),
+    ignores=("layers",),
     max_tokens=12,
     learns_words=True,
     carries_state=True,

@@ -2,7 +2,7 @@
 
 import logging
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from turn_models.runtime.audio.vad import END_LAG_S, FRAME_S, SILENCE, SPEECH, S
 from turn_models.runtime.conversation import Conversation
 from turn_models.runtime.errors import InputError
 from turn_models.runtime.events import Kind, TurnEvent
+from turn_models.runtime.inputs.declared import WORDS
 from turn_models.runtime.inputs.text import tokenize
 from turn_models.runtime.model_file import StepModel
 from turn_models.runtime.policy import PAUSE_S, TIMES_S, sigmoid
@@ -32,7 +33,6 @@ _log = logging.getLogger(__name__)
 @dataclass
 class _Pause:
     end_s: float
-    window: np.ndarray
     forecast: np.ndarray | None = None  # None until the pause is confirmed
     wait_s: float = math.inf
     closed: bool = False  # to new words: the turn has ended, or other speech has been heard since
@@ -43,6 +43,7 @@ class TurnDetector:
 
     model:       an exported file, or another detector's `model`, to share it.
     cut_in:      the share of the user's mid-turn pauses that may be cut in on. By default that of training.
+    max_wait_s:  the longest that the user is kept waiting, if less than the model's own longest wait.
     own_vad:     the caller passes `speech` with each chunk, and Silero is not loaded.
     vad_lag_s:   how long after speech starts, and after it stops, the caller's VAD says so.
     expect_text: whether to load the tokenizer now, so that the first words do not wait for it.
@@ -54,6 +55,7 @@ class TurnDetector:
         sample_rate: int = 16_000,
         *,
         cut_in: float | None = None,
+        max_wait_s: float | None = None,
         own_vad: bool = False,
         vad_lag_s: tuple[float, float] = (0.0, 0.0),
         expect_text: bool = True,
@@ -65,8 +67,9 @@ class TurnDetector:
         if np.shape(vad_lag_s) != (2,) or not all(0 <= lag_s <= _MOST_VAD_LAG_S for lag_s in vad_lag_s):
             raise InputError(f"vad_lag_s is {vad_lag_s}. Give two times, each from 0 to {_MOST_VAD_LAG_S:g} s.")
         self.model = model if isinstance(model, StepModel) else StepModel(model)
-        self.info, self.sample_rate = self.model.info, int(sample_rate)
-        self.reads_text = "tokens" in self.info.inputs.names
+        self.info = replace(self.model.info, policy=self.model.info.policy.capped(max_wait_s))
+        self.sample_rate = int(sample_rate)
+        self.reads_text = bool(self.info.inputs.needs(WORDS))
         self._level = self.info.policy.level if cut_in is None else self.info.policy.level_for(cut_in)
         self._vad, self._vad_lag_s = None if own_vad else Vad(), vad_lag_s
         self._band = BandCheck(self.sample_rate, self.info.inputs.sample_rate if self.info.inputs.window_s else 0)
@@ -144,7 +147,7 @@ class TurnDetector:
         if not self.reads_text:
             return
         self._load_tokenizer()
-        self._conversation.push_text(text[-_MOST_CHARACTERS:], self.time_s, final)
+        self._conversation.order.transcript.push(text[-_MOST_CHARACTERS:], self.time_s, final)
         if text.strip():
             self._wordless_ipus = 0
         if self._pause and self._pause.forecast is not None and not self._pause.closed:
@@ -156,13 +159,13 @@ class TurnDetector:
         if text and self.reads_text:
             self._load_tokenizer()
         self._robot.start(self.time_s)
-        self._conversation.robot_started(text, self.time_s)
+        self._conversation.order.robot_started(text, self.time_s)
 
     def robot_stopped(self) -> None:
         """The robot's voice has stopped playing."""
         if self._robot.speaking:
             self._robot.stop(self.time_s)
-            self._conversation.robot_stopped(self.time_s)
+            self._conversation.order.robot_stopped(self.time_s)
 
     def set_cut_in(self, cut_in: float) -> None:
         """Changes the target, from the current pause on. A lower one waits longer."""
@@ -189,7 +192,7 @@ class TurnDetector:
 
         if segmenter.in_ipu and not segmenter.speaking and self._by_user:
             if self._pause and now_s - segmenter.end_s >= _SCORE_S:
-                self._conversation.forecast(self._pause.window, now_s)
+                self._conversation.forecast(now_s)
             elif not self._pause and now_s - segmenter.end_s >= _CUT_WINDOW_S:
                 self._open_pause()
         else:
@@ -234,23 +237,23 @@ class TurnDetector:
 
     def _open_pause(self) -> _Pause:
         spec, end_s = self.info.inputs, self._segmenter.end_s
-        window = np.zeros(1, np.float32)
+        window = None
         if spec.window_samples:
             window = self._audio.window(min(end_s, self.time_s), spec.window_samples, spec.sample_rate)
             self._band.hear(window)
-        self._conversation.user_stopped(end_s)
-        self._pause = _Pause(end_s, window)
+        self._conversation.user_stopped(end_s, window)
+        self._pause = _Pause(end_s)
         return self._pause
 
     def _judge(self, pause: _Pause, kind: Kind) -> None:
-        forecast = self._conversation.forecast(pause.window, self.time_s)
+        forecast = self._conversation.forecast(self.time_s)
         if pause.forecast is None or (forecast != pause.forecast).any():
             pause.forecast, pause.wait_s = forecast, self._wait_s(forecast, pause.end_s)
             self._tell(kind, pause.end_s, pause)
 
     def _wait_s(self, forecast: np.ndarray, end_s: float) -> float:
         policy = self.info.policy
-        if self.reads_text and self._wordless_ipus >= _WORDLESS_IPUS and not self.model.initial_state.size:
+        if self.reads_text and self._wordless_ipus >= _WORDLESS_IPUS and not self.info.inputs.carries_state:
             # The papers' models never learned to do without words, so the timer of the same run stands in.
             timer_s = self.info.timer_wait_s or policy.max_wait_s
             forecast = np.array([policy.level - np.interp(timer_s, TIMES_S, policy.drift)])
@@ -261,7 +264,7 @@ class TurnDetector:
     def warn_of_no_text(self) -> None:
         """Logs, once, what a model that reads words does without them."""
         if self.reads_text and not self._warned_of_text:
-            result = "it goes by the rest" if self.model.initial_state.size else "a timer stands in for it"
+            result = "it goes by the rest" if self.info.inputs.carries_state else "a timer stands in for it"
             _log.warning("This model reads words but gets none, so %s. Give it a recognizer's text.", result)
         self._warned_of_text = True
 

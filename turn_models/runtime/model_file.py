@@ -18,12 +18,15 @@ from turn_models.runtime.inputs.spec import InputSpec
 from turn_models.runtime.policy import WaitPolicy
 from turn_models.runtime.quiet import native_silence
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 METADATA_NAME = "turn_models"
 CHECKSUM_NAME = "turn_models_sha256"
 UNSIGNED = b"unsigned" * 8
+STEP = "serving_default"  # the signature. Any other is a speech encoder, named after the input that it gives
 MAX_BYTES = 256 << 20
 _LOADING = threading.Lock()  # two threads that hide standard error at once could lose it for good
+
+Values = dict[str, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -55,30 +58,64 @@ class Step(NamedTuple):
     intention: np.ndarray | None
 
 
+class Graphs:
+    """Runs the signatures of a TFLite file on one thread, on values with no batch axis."""
+
+    def __init__(self, content: bytes) -> None:
+        with _LOADING, native_silence():
+            self._interpreter = Interpreter(model_content=content, num_threads=1)
+            # LiteRT's own runner spends longer on its checks than a step takes, so only its lookups are used.
+            self._runners = {key: self._interpreter.get_signature_runner(key) for key in self._signatures()}
+            self._native = self._interpreter._interpreter
+            for runner in self._runners.values():
+                self._native.AllocateTensors(runner._subgraph_index)
+        self._running = threading.Lock()
+        self.inputs = {key: runner.get_input_details() for key, runner in self._runners.items()}
+        self.outputs = {key: runner.get_output_details() for key, runner in self._runners.items()}
+
+    def run(self, key: str, inputs: Values) -> Values:
+        graph, native = self._runners[key]._subgraph_index, self._native
+        with self._running:
+            for name, detail in self.inputs[key].items():
+                native.tensor(native, detail["index"], graph)[0] = inputs[name]
+            native.Invoke(graph)
+            return {name: native.GetTensor(detail["index"], graph)[0] for name, detail in self.outputs[key].items()}
+
+    def _signatures(self) -> list[str]:
+        return list(self._interpreter.get_signature_list())
+
+
 class StepModel:
-    """Runs a model file on one thread. It keeps nothing between steps: each caller carries its own state."""
+    """A model file. It keeps nothing between steps: each caller carries its own state."""
 
     def __init__(self, source: str | Path | bytes) -> None:
         name = "The model" if isinstance(source, bytes) else str(source)
         content = source if isinstance(source, bytes) else _read(Path(source))
-        self.info = read_info(content, name)
-        with _LOADING, native_silence():
-            self._interpreter = Interpreter(model_content=content, num_threads=1)
-            self._interpreter.allocate_tensors()
-        self._running = threading.Lock()
-        signature = self._interpreter.get_signature_runner()
-        inputs, outputs = signature.get_input_details(), signature.get_output_details()
-        self._inputs = {name: self._interpreter.tensor(detail["index"]) for name, detail in inputs.items()}
-        self._outputs = {name: self._interpreter.tensor(detail["index"]) for name, detail in outputs.items()}
-        self.initial_state = np.zeros(inputs["state"]["shape"][1] if "state" in inputs else 0, np.float32)
+        self.info, self._graphs = read_info(content, name), Graphs(content)
+        width = self._graphs.inputs[STEP]["state"]["shape"][1] if self.info.inputs.carries_state else 0
+        self.initial_state = np.zeros(width, np.float32)
 
-    def step(self, inputs: dict[str, np.ndarray], state: np.ndarray) -> Step:
-        with self._running:
-            for name, tensor in self._inputs.items():
-                tensor()[0] = state if name == "state" else inputs[name]
-            self._interpreter.invoke()
-            outputs = {name: tensor()[0].copy() for name, tensor in self._outputs.items()}
+    def listen(self, audio: Values) -> Values:
+        """What `step` takes for these audio inputs. It serves every step of one pause."""
+        return {
+            name: encode(self._graphs, name, each) if name in self._graphs.inputs else each
+            for name, each in audio.items()
+        }
+
+    def step(self, inputs: Values, state: np.ndarray) -> Step:
+        outputs = self._graphs.run(STEP, inputs | {"state": state})
         return Step(outputs["p_end"], outputs.get("next_state", state), outputs.get("intention"))
+
+
+def encode(graphs: Graphs, key: str, samples: np.ndarray) -> np.ndarray:
+    """Runs a speech encoder. No sound at all gives zeros, which a model takes as no evidence either way."""
+    [(name, output)] = graphs.outputs[key].items()
+    if not samples.any():
+        return np.zeros(output["shape"][1:], np.float32)
+    size = graphs.inputs[key]["samples"]["shape"][1]
+    return graphs.run(key, {"samples": samples if len(samples) == size else np.pad(samples, (size - len(samples), 0))})[
+        name
+    ]
 
 
 def read_info(content: bytes, name: str) -> ModelInfo:

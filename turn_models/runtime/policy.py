@@ -1,8 +1,8 @@
 """The wait policy: from a model's view of a pause to the moment at which the robot takes the turn."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -78,6 +78,19 @@ class Scores:
         return Scores(places[self.pause[rows]], self.from_s[rows], self.logits[rows])
 
 
+class Policy(Protocol):
+    """Any rule that turns scores into waits. A higher level never waits less, and `level` is the one in use."""
+
+    @property
+    def level(self) -> float: ...
+
+    @property
+    def min_wait_s(self) -> float: ...
+
+    def sweep(self, scores: Scores, levels: np.ndarray) -> np.ndarray:
+        """[pauses, levels] The wait in seconds."""
+
+
 @dataclass(frozen=True)
 class WaitPolicy:
     """Takes the turn at the first time `t` at which `logit(p_end(t)) + drift(t)` reaches `level`."""
@@ -109,6 +122,14 @@ class WaitPolicy:
             rates = [rate for rate, _ in self.operating_points] or [np.nan]
             raise InputError(f"A cut-in target of {cut_in} is out of range. Give one from {rates[0]} to {rates[-1]}.")
         return min(levels)
+
+    def capped(self, max_wait_s: float | None) -> "WaitPolicy":
+        """With a longest wait that is at most this."""
+        if max_wait_s is None:
+            return self
+        if not (isinstance(max_wait_s, int | float) and max_wait_s >= self.min_wait_s):
+            raise InputError(f"max_wait_s is {max_wait_s!r}. Give seconds, at least {self.min_wait_s:g}.")
+        return replace(self, max_wait_s=min(self.max_wait_s, float(max_wait_s)))
 
     def crossing(self, logits: np.ndarray, from_s: float, levels: Any) -> np.ndarray:
         """The wait at each level if one opinion, held since `from_s`, is never revised."""

@@ -1,16 +1,16 @@
 """Runs that differ in one flag: Lala's Figure 6 and the comparisons of Section 3."""
 
 from turn_models.evaluation.held_out import on_common_pauses
+from turn_models.evaluation.report.document import Report
 from turn_models.studies.contrast import contrast
 from turn_models.studies.corpus import StudyCorpus
-from turn_models.studies.report import StudyReport
 from turn_models.studies.runs import RunScores, recipe, train_run
 from turn_models.studies.settings import StudySettings
 
 
-def run(settings: StudySettings, corpus: StudyCorpus) -> StudyReport:
-    recipes = {name: recipe(corpus, **change) for name, change in settings.changes().items()}
+def run(settings: StudySettings, corpus: StudyCorpus) -> Report:
     splits = corpus.splits(settings.folds)
+    recipes = {name: recipe(corpus, splits, **change) for name, change in settings.changes().items()}
     results = [
         RunScores.join(
             [

@@ -5,21 +5,20 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from turn_models.evaluation.comparison import Comparison
+from turn_models.evaluation.report.document import Report
 from turn_models.evaluation.report.plots import Line, calibration_plot, curves_plot
 from turn_models.evaluation.report.tables import MS, MS_GAIN, PERCENT, SCORE, SCORE_GAIN, TEXT, Cell, Table, percent
-from turn_models.evaluation.report.verdict import stamp
-from turn_models.evaluation.report.wording import basis, intervals_note, rate_columns, shown, sooner
+from turn_models.evaluation.report.wording import basis, intervals_note, rate_columns, shown, sooner, stamp
 from turn_models.metrics.calibration import reliability
 from turn_models.metrics.classification import classification
 from turn_models.metrics.latency import TABLE_RATES
-from turn_models.studies.report import StudyReport
-from turn_models.studies.runs import RunScores, is_upper_bound, words_note
+from turn_models.studies.runs import RunScores, about_words, is_upper_bound
 from turn_models.training.settings import TrainSettings
 
 _SURE = 0.05  # a score this near to 0 or 1 leaves the FSTTM little more than a label
 
 
-def contrast(title: str, results: Mapping[str, RunScores], recipes: Sequence[TrainSettings]) -> StudyReport:
+def contrast(title: str, results: Mapping[str, RunScores], recipes: Sequence[TrainSettings]) -> Report:
     """`results` are by file name."""
     scored = [result.scored for result in results.values()]
     pauses, target, folds = scored[0].pauses, recipes[0].target_cut_in, len(scored[0].policies)
@@ -29,7 +28,7 @@ def contrast(title: str, results: Mapping[str, RunScores], recipes: Sequence[Tra
     over_timer = {each.name: comparison.gain(each, comparison.timer) for each in measured}
 
     def verdict(name: str, other: str, gains: Mapping) -> str:
-        return f"At {percent(target)} cut-ins, {sooner(name, other, gains[name].sooner_s[target], comparison, target)}."
+        return f"At {percent(target)} cut-ins, {sooner(name, other, gains[name].sooner_s[target])}."
 
     conclusion = [
         f"{verdict(name, first.name, over_first)} Its AUC differs by {shown(gain.auc, SCORE_GAIN)}."
@@ -70,10 +69,14 @@ def contrast(title: str, results: Mapping[str, RunScores], recipes: Sequence[Tra
             "The networks' own scores. The curves above use calibrated ones.",
         ),
     ]
-    notes = [f"Scored on {basis(pauses)}{f', in {folds} folds' * (folds > 1)}.", *intervals_note(comparison)]
+    notes = [
+        f"Scored on {basis(pauses)}{f', in {folds} folds' if folds > 1 else ''}.",
+        intervals_note(comparison.bootstrap.groups, comparison.resampled),
+    ]
     notes += ["Each model was trained once on each split, so the intervals leave out the luck of the seed."]
-    notes += dict.fromkeys(note for each in recipes for note in words_note(each))
-    return StudyReport(title, conclusion, mark, notes, tables, plots, dict(zip(results, scored, strict=True)))
+    notes += dict.fromkeys(note for each in recipes for note in about_words(each))
+    events = {f"events/{name}": each for name, each in zip(results, scored, strict=True)}
+    return Report(title, conclusion, mark, notes, tables, plots, events)
 
 
 def _raw_table(comparison: Comparison, results: Sequence[RunScores]) -> Table:

@@ -1,11 +1,10 @@
 """The study folder: flags.txt, runs/ and report/. A finished study is never replaced unasked."""
 
-import shutil
 from dataclasses import replace
 
-from turn_models import files
+from turn_models import files, written
+from turn_models.evaluation.report.document import Report
 from turn_models.runtime.errors import InputError
-from turn_models.studies.report import StudyReport
 from turn_models.studies.settings import StudySettings
 from turn_models.training.folder import CHECKPOINTS, RECORD
 
@@ -19,7 +18,10 @@ def refuse_other(settings: StudySettings) -> None:
     folder = settings.run_dir
     if (folder / RECORD).exists() or (folder / CHECKPOINTS).exists():
         raise InputError(f"{folder} holds a training run. Give the study a --run_dir of its own.")
-    if (folder / REPORT).exists() and not settings.overwrite:
+    written.refuse_to_replace(folder / REPORT, ["report.html", "metrics.json"])
+    if (folder / _FLAGS).exists() and not written.ours(folder / REPORT):
+        raise InputError(f"{folder} is not a study's folder, and its {_FLAGS} would be lost. Use another --run_dir.")
+    if written.ours(folder / REPORT) and not settings.overwrite:
         stored = (folder / _FLAGS).read_text("utf-8", "replace") if (folder / _FLAGS).is_file() else ""
         if _design(stored) != _design(settings.flagfile()):
             raise InputError(
@@ -27,11 +29,9 @@ def refuse_other(settings: StudySettings) -> None:
             )
 
 
-def finish(settings: StudySettings, report: StudyReport) -> None:
-    for part in ("tables", "figures", "events"):  # those of an earlier study would pass for this one's
-        shutil.rmtree(settings.run_dir / REPORT / part, ignore_errors=True)
-    files.write_text(settings.run_dir / _FLAGS, replace(settings, overwrite=False).flagfile())
+def finish(settings: StudySettings, report: Report) -> None:
     report.write(settings.run_dir / REPORT)
+    files.write_text(settings.run_dir / _FLAGS, replace(settings, overwrite=False).flagfile())
 
 
 def _design(flagfile: str) -> set[str]:

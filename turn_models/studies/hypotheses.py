@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
+from turn_models.evaluation.report.document import Report
 from turn_models.runtime.errors import InputError
 from turn_models.studies.contrast import contrast
 from turn_models.studies.corpus import StudyCorpus
-from turn_models.studies.report import StudyReport
 from turn_models.studies.runs import RunScores, reads_words, recipe, train_run
 from turn_models.studies.settings import StudySettings
 
@@ -17,12 +17,12 @@ _ARMS = {
 }
 
 
-def run(settings: StudySettings, corpus: StudyCorpus) -> StudyReport:
+def run(settings: StudySettings, corpus: StudyCorpus) -> Report:
     sources = {"transcripts": StudyCorpus.read(replace(corpus.settings, hypotheses=None)), "hypotheses": corpus}
-    recipes = {source: recipe(each) for source, each in sources.items()}
+    splits = {source: each.splits(settings.folds) for source, each in sources.items()}
+    recipes = {source: recipe(each, splits[source]) for source, each in sources.items()}
     if not all(map(reads_words, recipes.values())):
         raise InputError("This study needs a transcript, and a model that reads words, such as --model=fusion.")
-    splits = {source: each.splits(settings.folds) for source, each in sources.items()}
     folds: dict[str, list[RunScores]] = {arm: [] for arm in _ARMS}
     for source, flags in recipes.items():
         for fold, split in enumerate(splits[source]):

@@ -6,21 +6,20 @@ import numpy as np
 
 from turn_models.corpus.intentions import INTENTIONS
 from turn_models.evaluation.comparison import Comparison
+from turn_models.evaluation.report.document import Report
 from turn_models.evaluation.report.plots import bars_plot
 from turn_models.evaluation.report.tables import COUNT, PERCENT, TEXT, Cell, Table
-from turn_models.evaluation.report.verdict import stamp
-from turn_models.evaluation.report.wording import basis, intervals_note, p_value
+from turn_models.evaluation.report.wording import basis, intervals_note, p_value, stamp
 from turn_models.metrics.significance import chi_square
 from turn_models.runtime.errors import InputError
 from turn_models.studies.corpus import StudyCorpus
-from turn_models.studies.report import StudyReport
 from turn_models.studies.settings import StudySettings
 
 _UNMAPPED = "none, so left out"
 _MOST_ACTS = 10  # SwDA has over 200 rare tags
 
 
-def run(settings: StudySettings, corpus: StudyCorpus) -> StudyReport:
+def run(settings: StudySettings, corpus: StudyCorpus) -> Report:
     labelled = [pause for dialogue in corpus.dialogues for pause in dialogue.pauses if pause.of_user]
     pauses = [pause for pause in labelled if pause.intention]
     if not pauses:
@@ -71,11 +70,14 @@ def run(settings: StudySettings, corpus: StudyCorpus) -> StudyReport:
     else:
         conclusion = ["No chi-square test: it takes two intentions, and both holds and switches."]
     mark = stamp(pauses)
-    notes = [f"Counted on {basis(pauses, f'{settings.unit}s')}. An end is a switch.", *intervals_note(comparison)]
+    notes = [
+        f"Counted on {basis(pauses, f'{settings.unit}s')}. An end is a switch.",
+        intervals_note(comparison.bootstrap.groups, comparison.resampled),
+    ]
     plot = bars_plot("switches", "What follows each intention", "Followed by a switch (%)", switching, mark)
-    return StudyReport("Intentions and turns", conclusion, mark, notes, tables, [(plot, "Lines are 95% intervals.")])
+    return Report("Intentions and turns", conclusion, mark, notes, tables, [(plot, "Lines are 95% intervals.")])
 
 
 def _listed(acts: Counter[str]) -> str:
-    more = f" and {len(acts) - _MOST_ACTS} more" * (len(acts) > _MOST_ACTS)
+    more = f" and {len(acts) - _MOST_ACTS} more" if len(acts) > _MOST_ACTS else ""
     return " ".join(act for act, _ in acts.most_common(_MOST_ACTS)) + more

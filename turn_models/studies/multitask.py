@@ -6,12 +6,12 @@ import numpy as np
 
 from turn_models.corpus.splits import Split
 from turn_models.evaluation.held_out import on_common_pauses
+from turn_models.evaluation.report.document import Report
 from turn_models.evaluation.report.tables import Cell
 from turn_models.evaluation.scored import Scored
 from turn_models.runtime.policy import Scores
 from turn_models.studies.corpus import StudyCorpus
 from turn_models.studies.multitask_report import multitask_report
-from turn_models.studies.report import StudyReport
 from turn_models.studies.runs import RunScores, recipe, train_run
 from turn_models.studies.settings import METHODS, StudySettings
 from turn_models.training.run import Run
@@ -26,14 +26,14 @@ _CHANGES: dict[str, dict] = {
 }
 
 
-def run(settings: StudySettings, corpus: StudyCorpus) -> StudyReport:
+def run(settings: StudySettings, corpus: StudyCorpus) -> Report:
+    splits = corpus.splits(settings.folds or FOLDS, VALIDATION_SHARE)
     # The paper judges the networks' own scores, so no more is trained for calibration.
     recipes = {
-        method: recipe(corpus, calibration_folds=0, **changes)
+        method: recipe(corpus, splits, calibration_folds=0, **changes)
         for method, changes in _CHANGES.items()
         if method in settings.methods
     }
-    splits = corpus.splits(settings.folds or FOLDS, VALIDATION_SHARE)
     grid: list[list[Cell]] = []
     methods = []
     for method, flags in recipes.items():
@@ -62,7 +62,8 @@ def _search(
     tried = {size: member(size, 0) for size in settings.grid()}
     best = max(tried, key=lambda size: _validation_f1(tried[size]))
     rows: list[list[Cell]] = [
-        [METHODS[method], fold + 1, *size, _validation_f1(each), "yes" * (size == best)] for size, each in tried.items()
+        [METHODS[method], fold + 1, *size, _validation_f1(each), "yes" if size == best else ""]
+        for size, each in tried.items()
     ]
     return [tried[best], *(member(best, number) for number in range(1, settings.ensemble))], rows
 

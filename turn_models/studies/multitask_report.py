@@ -7,17 +7,16 @@ import numpy as np
 from turn_models.corpus.intentions import INTENTIONS
 from turn_models.corpus.splits import Split
 from turn_models.evaluation.comparison import Comparison
+from turn_models.evaluation.report.document import Report
 from turn_models.evaluation.report.plots import bars_plot
 from turn_models.evaluation.report.tables import COUNT, PERCENT, PERCENT_GAIN, TEXT, Cell, Table, Unit
-from turn_models.evaluation.report.verdict import stamp
-from turn_models.evaluation.report.wording import basis, intervals_note, p_value, shown
+from turn_models.evaluation.report.wording import basis, intervals_note, p_value, shown, stamp
 from turn_models.evaluation.scored import Scored
 from turn_models.metrics.classification import THRESHOLD, random_baseline
 from turn_models.metrics.intervals import Estimate
 from turn_models.metrics.significance import paired_t_test
 from turn_models.studies.fold_figures import FIGURES, over_folds, resampled
-from turn_models.studies.report import StudyReport
-from turn_models.studies.runs import is_upper_bound, words_note
+from turn_models.studies.runs import about_words, is_upper_bound
 from turn_models.training.settings import TrainSettings
 
 _TIME, _P_END = Unit(1, 3), Unit(1, 9)
@@ -30,7 +29,7 @@ def multitask_report(
     grid: list[list[Cell]],
     recipes: Mapping[str, TrainSettings],
     ensemble: int,
-) -> StudyReport:
+) -> Report:
     """`methods` hold uncalibrated scores on the same pauses, the most elaborate method last."""
     last, flags = methods[-1], list(recipes.values())[-1]
     comparison = Comparison(last.pauses)
@@ -96,7 +95,7 @@ def multitask_report(
 
     mark = stamp(last.pauses, is_upper_bound(flags))
     notes = [f"Scored on {basis(last.pauses, f'{flags.unit}s')}, in {len(splits)} fold(s). An end is a switch."]
-    notes += intervals_note(comparison) + words_note(flags)
+    notes += [intervals_note(comparison.bootstrap.groups, comparison.resampled), *about_words(flags)]
     if grid:
         source = (
             f"audio ({flags.features} features)" if flags.inputs == "audio" else "words, where the paper's hear audio"
@@ -105,7 +104,7 @@ def multitask_report(
         notes.append(f"The LSTMs read {source}. Each is an ensemble of {ensemble}. Sizes tried on validation: {sizes}.")
     plot = bars_plot("auc", "Switch or hold", "AUC (%)", {"Random": Estimate(0.5), **aucs}, mark)
     title, plots = "Predicting switches, with and without intentions", [(plot, "Lines are 95% intervals.")]
-    return StudyReport(title, conclusion + about_intentions, mark, notes, tables, plots, listings=listings)
+    return Report(title, conclusion + about_intentions, mark, notes, tables, plots, listings=listings)
 
 
 def _random(comparison: Comparison, scored: Scored, splits: Sequence[Split], unit: str) -> list[float]:

@@ -9,7 +9,7 @@ import keras
 
 from turn_models.corpus.dialogue import LabelledDialogue
 from turn_models.corpus.splits import Split
-from turn_models.evaluation.report.tables import MS
+from turn_models.evaluation.report.wording import words_note
 from turn_models.evaluation.scored import Scored
 from turn_models.evaluation.scoring import score_head
 from turn_models.studies.corpus import StudyCorpus
@@ -30,7 +30,7 @@ class RunScores:
 
     @classmethod
     def of(cls, run: Run, dialogues: Sequence[LabelledDialogue], name: str) -> "RunScores":
-        head, steps = run.heads[0], run.encoder.steps(dialogues)
+        head, steps = run.heads[0], run.step_maker.steps(dialogues)
         scored, predictions = replace(score_head(head, steps), name=name), head.predict(steps)
         return cls(scored, replace(scored, scores=predictions.scores(predictions.outputs["end"])))
 
@@ -39,9 +39,10 @@ class RunScores:
         return cls(Scored.join([fold.scored for fold in folds]), Scored.join([fold.raw for fold in folds]))
 
 
-def recipe(corpus: StudyCorpus, **changes: Any) -> TrainSettings:
+def recipe(corpus: StudyCorpus, splits: Sequence[Split], **changes: Any) -> TrainSettings:
     """The shared flags with these changes, settled. Made before any training, so that a mistake costs no time."""
-    return settle(replace(corpus.settings, folds=None, **changes), corpus.dialogues, None)
+    fitted = [*splits[0].train, *splits[0].validation] if len(splits) == 1 else corpus.dialogues  # folds fit on all
+    return settle(replace(corpus.settings, folds=None, **changes), fitted, None, corpus.dialogues)
 
 
 def train_run(settings: TrainSettings, name: str, split: Split, fold: int | None = None) -> Run:
@@ -60,10 +61,5 @@ def is_upper_bound(settings: TrainSettings) -> bool:
     return reads_words(settings) and not settings.hypotheses and not settings.recognizer_lag_ms
 
 
-def words_note(settings: TrainSettings) -> list[str]:
-    if not reads_words(settings):
-        return []
-    if settings.hypotheses:
-        return ["Words are a recognizer's timed hypotheses."]
-    lag = MS.number(settings.recognizer_lag_ms / 1000)
-    return [f"The transcript's words are delayed by a recognizer lag of {lag} ms."]
+def about_words(settings: TrainSettings) -> list[str]:
+    return words_note(settings.recognizer_lag_ms / 1000 if reads_words(settings) else None, not settings.hypotheses)

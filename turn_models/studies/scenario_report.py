@@ -9,14 +9,14 @@ import numpy as np
 from turn_models.corpus.dialogue import LabelledDialogue
 from turn_models.corpus.splits import Split
 from turn_models.evaluation.comparison import Comparison, Measured, OperatingPoint
+from turn_models.evaluation.report.document import Report
 from turn_models.evaluation.report.plots import Line, curves_plot
 from turn_models.evaluation.report.tables import COUNT, MS, MS_GAIN, PERCENT, SCORE, TEXT, Cell, Table, percent
-from turn_models.evaluation.report.verdict import stamp
-from turn_models.evaluation.report.wording import rate_columns, sooner
+from turn_models.evaluation.report.wording import rate_columns, sooner, stamp
 from turn_models.evaluation.scored import Scored
 from turn_models.metrics.latency import TABLE_RATES
-from turn_models.studies.report import StudyReport
-from turn_models.studies.runs import is_upper_bound, words_note
+from turn_models.runtime.policy import WaitPolicy
+from turn_models.studies.runs import about_words, is_upper_bound
 from turn_models.training.settings import TrainSettings
 
 _FEW_CUT_INS = 10
@@ -78,18 +78,20 @@ class _Tested:
         return [self.scenario.name, name, *self.comparison.gain(measured, over).sooner_s.values()]
 
     def clause(self, name: str, other: str, measured: Measured, over: Measured, rate: float) -> str:
-        return sooner(name, other, self.comparison.gain(measured, over).sooner_s[rate], self.comparison, rate)
+        return sooner(name, other, self.comparison.gain(measured, over).sooner_s[rate])
 
     def in_use(self) -> OperatingPoint:
         if chosen := self.scenario.deployed:
             scored = self.scored[chosen.name]
-            policy = replace(scored.policies[0], level=scored.policies[0].level_for(chosen.cut_in))
+            [policy] = scored.policies
+            assert isinstance(policy, WaitPolicy)
+            policy = replace(policy, level=policy.level_for(chosen.cut_in))
             return self.comparison.operating_point(policy.waits(scored.scores))
         assert self.scenario.timer
         return self.comparison.operating_point(np.full(len(self.pauses), self.scenario.timer[1]))
 
 
-def scenario_report(scenarios: Sequence[Scenario], flags: TrainSettings, notes: list[str]) -> StudyReport:
+def scenario_report(scenarios: Sequence[Scenario], flags: TrainSettings, notes: list[str]) -> Report:
     target = flags.target_cut_in
     rates = sorted({*TABLE_RATES, target}, reverse=True)
     tested = {each.name: _Tested(each, rates) for each in scenarios if each.combined[0].test}
@@ -99,7 +101,11 @@ def scenario_report(scenarios: Sequence[Scenario], flags: TrainSettings, notes: 
     choices = "; ".join(f"{_choice(each)} in {each.name}" for each in scenarios)
     conclusion = [f"Deploy {choices}."]
     conclusion += [_evidence(each, tested.get(each.name), target) for each in scenarios]
-    notes = [f"Models are chosen by their validation latency at {percent(target)} cut-ins.", *notes, *words_note(flags)]
+    notes = [
+        f"Models are chosen by their validation latency at {percent(target)} cut-ins.",
+        *notes,
+        *about_words(flags),
+    ]
     notes += [f"{each.name} joins only the combined model: {each.obstacle}." for each in scenarios if each.obstacle]
     notes += [
         "Brackets are 95% intervals from a paired bootstrap over each scenario's test dialogues or groups of speakers.",
@@ -111,7 +117,7 @@ def scenario_report(scenarios: Sequence[Scenario], flags: TrainSettings, notes: 
         for name, each in tested.items()
     }
     caption = "Lala's Figure 5, with each kind's best model as chosen on validation. Lower and further left is better."
-    return StudyReport(
+    return Report(
         "Individual against combined models",
         conclusion,
         mark,
@@ -119,7 +125,7 @@ def scenario_report(scenarios: Sequence[Scenario], flags: TrainSettings, notes: 
         [*_test_tables(list(tested.values()), rates), *_choice_tables(scenarios, tested, target)],
         [(curves_plot("figure5", panels, target, mark), caption)] if panels else [],
         {
-            f"{each.scenario.stem}-{name.replace(' ', '-')}": scored
+            f"events/{each.scenario.stem}-{name.replace(' ', '-')}": scored
             for each in tested.values()
             for name, scored in each.scored.items()
         },

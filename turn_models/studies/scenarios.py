@@ -11,13 +11,14 @@ import numpy as np
 from turn_models.corpus.dialogue import LabelledDialogue
 from turn_models.corpus.splits import Split
 from turn_models.evaluation.comparison import Comparison
+from turn_models.evaluation.report.document import Report
 from turn_models.evaluation.scored import Scored
 from turn_models.evaluation.scoring import score_run
 from turn_models.metrics.latency import Outcomes
-from turn_models.metrics.operating import choose_operating_points, timer_wait
+from turn_models.metrics.operating import levels_for, timer_wait
 from turn_models.runtime.errors import InputError
+from turn_models.runtime.policy import WaitPolicy
 from turn_models.studies.corpus import StudyCorpus
-from turn_models.studies.report import StudyReport
 from turn_models.studies.runs import recipe, train_run
 from turn_models.studies.scenario_report import Candidate, Scenario, scenario_report
 from turn_models.studies.settings import StudySettings
@@ -37,15 +38,15 @@ class _Model:
     test: Scored | None
 
 
-def run(settings: StudySettings, corpus: StudyCorpus) -> StudyReport:
+def run(settings: StudySettings, corpus: StudyCorpus) -> Report:
     names = sorted({dialogue.scenario for dialogue in corpus.dialogues})
     if len(names) < 2:
         raise InputError(
             "The scenario study needs two or more scenarios, and this corpus has one. "
             "Put each in a subfolder, or give them in the `scenario` column of a manifest."
         )
-    flags, notes = _recipe(corpus)
     [whole] = corpus.splits(None)
+    flags, notes = _recipe(corpus, whole)
     combined = _train(flags, "combined", "combined", whole)
     scenarios = []
     for number, name in enumerate(names, 1):
@@ -58,21 +59,21 @@ def run(settings: StudySettings, corpus: StudyCorpus) -> StudyReport:
     return scenario_report(scenarios, flags, notes)
 
 
-def _recipe(corpus: StudyCorpus) -> tuple[TrainSettings, list[str]]:
+def _recipe(corpus: StudyCorpus, split: Split) -> tuple[TrainSettings, list[str]]:
     """A fusion run gives all three of Lala's models. A corpus that lacks audio or words still gives one."""
     asked = corpus.settings.model
     problems = []
     for model in (asked, "linguistic", "acoustic") if asked == "fusion" else (asked,):
         try:
-            flags = recipe(corpus, model=model)
+            flags = recipe(corpus, [split], model=model)
         except InputError as problem:
             problems.append(problem)
             continue
+        if model == asked:
+            return flags, []
         lacks = "audio for every dialogue" if model == "linguistic" else "words"
-        notes = [f"The corpus lacks {lacks}, so only the {model} model is studied."] * (model != asked)
-        for note in notes:
-            _log.warning(note)
-        return flags, notes
+        _log.warning(note := f"The corpus lacks {lacks}, so only the {model} model is studied.")
+        return flags, [note]
     raise problems[0]
 
 
@@ -134,7 +135,8 @@ def _setting(validation: Scored, outcomes: Outcomes, target: float) -> float:
     They are named by their cut-in rates over all scenarios, and holds are far longer in some than in others.
     """
     [policy] = validation.policies
-    needed = choose_operating_points(policy, validation.scores, outcomes, target).level
+    assert isinstance(policy, WaitPolicy)
+    [needed] = levels_for(policy, validation.scores, outcomes, [target])
     safe = [rate for rate, level in policy.operating_points if level >= needed]
     return max(safe, default=policy.operating_points[0][0])
 

@@ -13,12 +13,12 @@ from ai_edge_litert import schema_py_generated as schema
 from turn_models.runtime.model_file import CHECKSUM_NAME, METADATA_NAME, UNSIGNED, ModelInfo, checksum
 
 
-def join(before: bytes | None, network: bytes, after: bytes) -> schema.ModelT:
+def join(before: list[bytes], network: bytes, after: bytes) -> schema.ModelT:
     """One graph, in which an output feeds the next piece's input of the same name. Only `network` may have loops."""
     model = schema.ModelT.InitFromPackedBuf(network)
     graph, signature = model.subgraphs[0], model.signatureDefs[0]
-    if before:
-        _splice(model, schema.ModelT.InitFromPackedBuf(before), in_front=True)
+    for piece in before:
+        _splice(model, schema.ModelT.InitFromPackedBuf(piece), in_front=True)
     _splice(model, schema.ModelT.InitFromPackedBuf(after), in_front=False)
     for ends in (signature.inputs, signature.outputs):
         ends.sort(key=lambda end: end.name)

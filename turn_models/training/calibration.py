@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 import tensorflow as tf
+from scipy import stats
 
 from turn_models.corpus.dialogue import Pause
 from turn_models.features.pipelines import Batch
 from turn_models.features.steps import Steps
 from turn_models.metrics.calibration import Calibration
-from turn_models.metrics.latency import Outcomes
-from turn_models.metrics.operating import choose_operating_points, lowest_cut_in, timer_wait
+from turn_models.metrics.latency import Outcomes, score_waits
+from turn_models.metrics.operating import choose_operating_points, timer_wait
 from turn_models.models.hold_length import evidence_of_silence, hold_loss, shrunk
 from turn_models.runtime.policy import PAUSE_S, TIMES_S, Scores, WaitPolicy
 from turn_models.training.settings import TrainSettings
@@ -96,6 +97,7 @@ class Tuning:
     calibrator: Calibrator
     policy: WaitPolicy
     timer_wait_s: float  # the baseline, tuned on the same pauses
+    usual_wait_s: float | None = None  # the mean at their ends
 
     @classmethod
     def fit(cls, held_out: Predictions, gaps_s: np.ndarray, mean_hold_s: float, settings: TrainSettings) -> "Tuning":
@@ -111,13 +113,15 @@ class Tuning:
         else:
             policy = WaitPolicy.fsttm(max(mean_hold_s, PAUSE_S), **limits)
         scores = held_out.scores(calibrator.logits(held_out.outputs))
-        if (lowest := lowest_cut_in(policy, scores, outcomes)) > target:
-            _log.warning(
-                "%d held-out holds and a longest wait of %.1f s can promise no fewer than %.0f%% cut-ins.",
-                *(len(outcomes.holds_s), policy.max_wait_s, 100 * lowest),
-            )
         policy = choose_operating_points(policy, scores, outcomes, target)
-        return cls(calibrator, policy, timer_wait(outcomes, target, min_wait_s))
+        cut_in, waits_s = score_waits(policy.waits(scores), outcomes)
+        if stats.binomtest(int(cut_in.sum()), len(cut_in), target, "greater").pvalue < 0.05:
+            _log.warning("It cuts in on %d of the %d held-out holds, more than was asked.", cut_in.sum(), len(cut_in))
+        return cls(calibrator, policy, timer_wait(outcomes, target, min_wait_s), float(waits_s.mean()))
+
+    def __str__(self) -> str:
+        usual = f"usually waits {self.usual_wait_s:.2f} s after a turn, and" if self.usual_wait_s else "waits"
+        return f"The model {usual} never longer than {self.policy.max_wait_s:.1f} s."
 
     def scores(self, predictions: Predictions) -> Scores:
         return predictions.scores(self.calibrator.logits(predictions.outputs))

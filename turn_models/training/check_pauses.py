@@ -10,8 +10,9 @@ import numpy as np
 
 from turn_models import files
 from turn_models.corpus.dialogue import LabelledDialogue
-from turn_models.features.frames import read_windows
+from turn_models.features.audio import read_windows
 from turn_models.runtime.errors import InputError
+from turn_models.runtime.inputs.declared import AUDIO
 from turn_models.runtime.policy import sigmoid
 from turn_models.training.run import Run
 
@@ -23,7 +24,7 @@ _FULL_SCALE = 32768
 def save(path: Path, run: Run, dialogues: Sequence[LabelledDialogue]) -> None:
     """Keeps the inputs of consecutive steps, the labels, and what each Keras model made of them."""
     enough = np.searchsorted(np.cumsum([len(dialogue.pauses) for dialogue in dialogues]), 2 * PAUSES)
-    steps = run.encoder.steps(dialogues[: int(enough) + 1])
+    steps = run.step_maker.steps(dialogues[: int(enough) + 1])
     sequences = [sequence[:_LONGEST_SEQUENCE] for sequence in steps.sequences()]
     sequences = [sequences[number] for number in np.random.default_rng(0).permutation(len(sequences))]
     labelled = np.cumsum([np.count_nonzero(steps.targets["is_end"][rows] >= 0) for rows in sequences])
@@ -31,13 +32,17 @@ def save(path: Path, run: Run, dialogues: Sequence[LabelledDialogue]) -> None:
 
     arrays: dict[str, Any] = {name: values[rows] for name, values in steps.inputs.items()}
     arrays |= {"is_end": steps.targets["is_end"][rows], "first": steps.previous[rows] < 0}
-    if run.frames:
-        samples = np.stack(list(read_windows([steps.pauses[row] for row in rows], run.frames)))
-        arrays["samples"] = np.clip(np.rint(samples * _FULL_SCALE), -_FULL_SCALE, _FULL_SCALE - 1).astype(np.int16)
+    spec = run.inputs
+    for name, store in zip(spec.needs(AUDIO), steps.audio, strict=True):
+        if name == store.front_end.name:
+            arrays[name] = store.windows(rows)[name].numpy()
+        else:  # the front end is part of the step, so it is checked too
+            samples = np.stack(list(read_windows([steps.pauses[row] for row in rows], spec)))
+            arrays[name] = np.clip(np.rint(samples * _FULL_SCALE), -_FULL_SCALE, _FULL_SCALE - 1).astype(np.int16)
     for head in run.heads:
         logits = head.tuning.calibrator.logits(head.predictor(steps)).numpy()[rows]
         arrays[f"p_end/{head.name}"] = sigmoid(logits).astype(np.float32)
-    with files.atomic(path) as scratch:
+    with files.atomic(path, private=True) as scratch:
         np.savez_compressed(scratch, **arrays)
 
 
@@ -47,6 +52,4 @@ def load(path: Path) -> dict[str, np.ndarray]:
             arrays = dict(stored)
     except (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"{path} is missing or damaged ({error}). Restore it, or train again.") from None
-    if "samples" in arrays:
-        arrays["samples"] = arrays["samples"] / np.float32(_FULL_SCALE)
-    return arrays
+    return {name: each / np.float32(_FULL_SCALE) if each.dtype == np.int16 else each for name, each in arrays.items()}

@@ -2,9 +2,9 @@
 
 import json
 import os
+from collections.abc import Callable
 from functools import cache
 
-import numpy as np
 import tensorflow as tf
 
 from turn_models.runtime.errors import InputError
@@ -27,12 +27,17 @@ class Cluster:
         """Only the chief writes."""
         return self.index == 0
 
-    def share(self, rows: np.ndarray) -> list[np.ndarray]:
-        """A batch's part for each of this machine's devices. None is empty, as all must take every step."""
+    @property
+    def shard(self) -> Callable[[tf.Tensor], tf.data.Dataset] | None:
+        """Gives a batch's part for each of this machine's devices. None is empty, as all must take every step."""
         replicas = self.strategy.num_replicas_in_sync
-        rows = np.resize(rows, (max(len(rows), replicas), *rows.shape[1:]))
         local = replicas // self.workers
-        return [rows[replica::replicas] for replica in range(self.index * local, (self.index + 1) * local)]
+
+        def parts(rows: tf.Tensor) -> tf.data.Dataset:
+            rows = tf.gather(rows, tf.range(tf.maximum(count := tf.shape(rows)[0], replicas)) % count)
+            return tf.data.Dataset.range(self.index * local, (self.index + 1) * local).map(lambda n: rows[n::replicas])
+
+        return parts if replicas > 1 else None
 
     def mean(self, values: list[float]) -> list[float]:
         """The same on every machine, so that all take the same decisions whatever their rounding."""

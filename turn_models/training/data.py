@@ -50,6 +50,6 @@ def among(dialogues: Sequence[LabelledDialogue], seen: Collection[str]) -> list[
     return [each for each in dialogues if seen and (identifiers(each) & exact or rhythms.find(Rhythm.of(each)))]
 
 
-def describe(dialogues: Sequence[LabelledDialogue]) -> str:
-    labels = [pause.is_end for dialogue in dialogues for pause in dialogue.pauses]
+def describe(dialogues: Sequence[LabelledDialogue], users_only: bool = False) -> str:
+    labels = [pause.is_end for dialogue in dialogues for pause in dialogue.pauses if pause.of_user or not users_only]
     return f"{len(dialogues)} dialogues, {sum(labels):,} ends, {len(labels) - sum(labels):,} holds"

@@ -16,7 +16,7 @@ import tensorflow as tf
 from tqdm import tqdm
 
 from turn_models import files
-from turn_models.features.pipelines import Batch, Feed
+from turn_models.features.pipelines import Batch, Feed, Tensors
 from turn_models.features.steps import Steps
 from turn_models.metrics.classification import classification
 from turn_models.progress import progress
@@ -24,10 +24,11 @@ from turn_models.runtime.errors import InputError
 from turn_models.runtime.policy import sigmoid
 from turn_models.training.board import Board
 from turn_models.training.cluster import cluster
-from turn_models.training.losses import Losses, Tensors
+from turn_models.training.losses import Losses
 from turn_models.training.predict import Predictor, feed_of
 from turn_models.training.settings import TrainSettings
 
+_FEWEST_PAUSES = 30  # of each class. With fewer of the user's, both speakers' pauses choose the epoch
 _LEAST_RECALL = 0.1  # of an epoch that is kept for its precision
 _log = logging.getLogger(__name__)
 
@@ -61,6 +62,7 @@ class Trainer:
         self._variables = [*model.variables, *self._optimizer.variables]
         self._initial = _values(self._variables)
         self._step: Any = None
+        self._seed = tf.Variable(0, dtype=tf.int64)  # of the current epoch's batches
         self._best: dict[str, list[np.ndarray]] = {}
 
     def fit(self, feed: Feed, validation: Steps, checkpoint: Path, board: Board, epochs: int) -> History:
@@ -73,9 +75,14 @@ class Trainer:
         if history.figures:
             _log.info("Carrying on after epoch %d.", len(history.figures))
 
+        seeds = tf.data.Dataset.range(1).map(tf.autograph.experimental.do_not_convert(lambda _: self._seed + 0))
+        batches = feed.dataset(seeds, self._cluster.shard)
+        if self._cluster.shard:
+            batches = self._cluster.strategy.distribute_datasets_from_function(lambda _, local=batches: local)
+
         while len(history.figures) < epochs and not 0 < settings.patience <= history.stale_epochs():
             epoch, started_s = len(history.figures) + 1, time.monotonic()
-            figures = self._epoch(feed, epoch, epochs, average)
+            figures = self._epoch(batches, len(feed), epoch, epochs, average)
             variables = _values(self._variables)
             if settings.averaging:
                 _assign(weights, average)
@@ -105,21 +112,18 @@ class Trainer:
         _assign(self._heads[name].weights, self._best[name])
         return self._predictors[name]
 
-    def _epoch(self, feed: Feed, epoch: int, epochs: int, average: list[np.ndarray]) -> dict[str, float]:
-        random = np.random.default_rng([self._settings.seed, epoch])
-        plan = feed.plan(random)
-        shards = [shard for rows in plan for shard in self._cluster.share(rows)]
-        dataset = feed.dataset(shards, int(random.integers(2**31)))
-        batches = iter(self._cluster.strategy.distribute_datasets_from_function(lambda _: dataset))
+    def _epoch(self, dataset: Any, count: int, epoch: int, epochs: int, average: list[np.ndarray]) -> dict[str, float]:
+        self._seed.assign(np.random.default_rng([self._settings.seed, epoch]).integers(1, 2**31))
+        batches = iter(dataset)
         totals: dict[str, float] = defaultdict(float)
-        for number in progress(range(len(plan)), f"Epoch {epoch} of at most {epochs}"):
+        for number in progress(range(count), f"Epoch {epoch} of at most {epochs}"):
             started_s = time.monotonic()
             batch = next(batches)
             totals["input_wait_s"] += time.monotonic() - started_s
             for name, loss in self._traced(batches.element_spec)(batch).items():
-                totals[f"train_loss_{name}"] += float(loss) / len(plan)
+                totals[f"train_loss_{name}"] += float(loss) / count
             if self._settings.averaging:
-                done = (epoch - 1) * len(plan) + number
+                done = (epoch - 1) * count + number
                 decay = min(self._settings.averaging, (1 + done) / (4 + done))
                 for mean, value in zip(average, _values(self._model.trainable_variables), strict=True):
                     mean += (1 - decay) * (value - mean)
@@ -141,13 +145,15 @@ class Trainer:
                 total = tf.add_n(list(losses.values())) / strategy.num_replicas_in_sync
             weights = self._model.trainable_variables
             gradients = tape.gradient(total, weights, unconnected_gradients="zero")
-            self._optimizer.apply(list(map(tf.convert_to_tensor, gradients)), weights)
+            self._optimizer.apply(clipped_share(gradients, self._settings.optimizer), weights)
             return losses
 
         return {name: strategy.reduce("MEAN", loss, None) for name, loss in strategy.run(step, (batch,)).items()}
 
     def _validate(self, outputs: Batch, steps: Steps) -> dict[str, float]:
         rows = np.flatnonzero(steps.settled & np.array([bool(pause and pause.of_user) for pause in steps.pauses]))
+        if np.bincount(steps.targets["is_end"][rows], minlength=2).min() < _FEWEST_PAUSES:
+            rows = np.flatnonzero(steps.settled & (steps.targets["is_end"] >= 0))
         decisive: Tensors = {kind: tf.constant(outputs[kind][rows]) for kind in ("end", "hazard") if kind in outputs}
         losses = self._losses(decisive, {name: tf.constant(values[rows]) for name, values in steps.targets.items()})
         figures = classification(steps.targets["is_end"][rows] == 1, sigmoid(outputs["end"][rows, 0]))
@@ -155,19 +161,29 @@ class Trainer:
         return shown | {"loss": float(sum(losses.values()))}
 
 
+def clipped_share(gradients: list[Any], optimizer: str) -> list[tf.Tensor]:
+    """Keras would clip each device's gradients before it sums them. These are equal shares of the clipped sum."""
+    context = tf.distribute.get_replica_context()
+    summed = context.all_reduce("SUM", list(map(tf.convert_to_tensor, gradients)))
+    clipped = (
+        tf.clip_by_global_norm(summed, 1.0)[0] if optimizer == "adamw" else [tf.clip_by_norm(g, 5.0) for g in summed]
+    )
+    return [each / context.num_replicas_in_sync for each in clipped] if context.num_replicas_in_sync > 1 else clipped
+
+
 def _merit(figures: dict[str, float], keep: str) -> float:
     if keep == "loss":
         return -figures["loss"]
     # The loss breaks ties, as while every pause is still called a hold.
     eligible = keep != "precision" or figures["recall"] >= _LEAST_RECALL
-    return figures[keep] * eligible - 1e-6 * figures["loss"]
+    return (figures[keep] if eligible else 0) - 1e-6 * figures["loss"]
 
 
 def _optimizer(settings: TrainSettings) -> keras.Optimizer:
     if settings.optimizer == "adamw":
-        return keras.optimizers.AdamW(settings.learning_rate, weight_decay=0.01, global_clipnorm=1.0)
+        return keras.optimizers.AdamW(settings.learning_rate, weight_decay=0.01)
     kind = keras.optimizers.RMSprop if settings.optimizer == "rmsprop" else keras.optimizers.Adam
-    return kind(settings.learning_rate, clipnorm=5.0)
+    return kind(settings.learning_rate)
 
 
 def _summary(history: History, epochs: int) -> str:

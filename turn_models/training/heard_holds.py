@@ -11,7 +11,7 @@ import numpy as np
 
 from turn_models.corpus.acoustics.audio import read_spans
 from turn_models.corpus.dialogue import Pause, Track
-from turn_models.features.frames import track_of
+from turn_models.features.audio import track_of
 from turn_models.progress import progress
 from turn_models.runtime.audio.vad import FRAME, FRAME_S, VAD_RATE, PauseSegmenter, Vad
 
@@ -26,7 +26,7 @@ def heard_gaps_s(pauses: Sequence[Pause]) -> np.ndarray:
     tracks = {
         number: track
         for number, pause in enumerate(pauses)
-        if not pause.is_end and pause.gap_s < _LONGEST_S and (track := track_of(pause))
+        if not pause.is_end and pause.audible and pause.gap_s < _LONGEST_S and (track := track_of(pause))
     }
     audible, stride = list(tracks), 1 + len(tracks) // _MOST_HEARD
     holds: dict[Track, list[int]] = defaultdict(list)

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Protocol
 
 import keras
-import numpy as np
 
 from turn_models.features.pipelines import Batch, Feed
 from turn_models.features.steps import Steps
@@ -59,9 +58,7 @@ class _Staged:
         lower = self._lower.fit(feed, validation, checkpoint, board, epochs)
         for name in lower.merits:
             self._lower.best(name)
-        train, validation = (
-            replace(steps, inputs=self._states(steps), store=None) for steps in (feed.steps, validation)
-        )
+        train, validation = (replace(steps, inputs=self._states(steps), audio=()) for steps in (feed.steps, validation))
         second = checkpoint.with_stem(f"{checkpoint.stem}-upper")
         upper = self._upper.fit(replace(feed, steps=train), validation, second, board, epochs)
         return History(lower.figures + upper.figures, upper.merits | lower.merits)
@@ -78,7 +75,7 @@ class _Direct:
         self._fit = fit
 
     def fit(self, feed: Feed, validation: Steps, checkpoint: Path, board: Board, epochs: int) -> History:
-        rows = np.concatenate(feed.plan(np.random.default_rng(0)))
+        rows = feed.rows
 
         def taken(arrays: Batch) -> Batch:
             return {name: values[rows] for name, values in arrays.items()}

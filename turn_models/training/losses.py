@@ -7,11 +7,11 @@ import numpy as np
 import tensorflow as tf
 
 from turn_models.corpus.intentions import INTENTIONS
+from turn_models.features.pipelines import Tensors
 from turn_models.features.steps import Steps
 from turn_models.models.hold_length import hold_loss
 from turn_models.training.settings import TrainSettings
 
-Tensors = dict[str, tf.Tensor]
 _SIDE_TASK_WEIGHT = 0.5
 _TEACHER_WEIGHT = 4.0
 
@@ -42,7 +42,7 @@ class Losses:
             "act": lambda logits: _categorical(logits, batch["act"], np.full(logits.shape[-1], _SIDE_TASK_WEIGHT)),
             "completes": lambda logits: _binary(logits, batch["completes"], np.full(2, _SIDE_TASK_WEIGHT)),
             "taught": lambda vectors: tf.where(
-                batch["lesson"] >= 0, _TEACHER_WEIGHT * tf.reduce_mean((vectors - batch["taught"]) ** 2, -1), 0.0
+                batch["teacher_row"] >= 0, _TEACHER_WEIGHT * tf.reduce_mean((vectors - batch["taught"]) ** 2, -1), 0.0
             ),
         }
         pauses = tf.maximum(tf.reduce_sum(tf.cast(batch["is_end"] >= 0, tf.float32)), 1.0)

@@ -12,7 +12,7 @@ from turn_models.corpus.dialogue import LabelledDialogue
 from turn_models.corpus.splits import Split, partition
 from turn_models.features import cache
 from turn_models.features.pipelines import Feed
-from turn_models.features.steps import Encoder, Steps, common_acts
+from turn_models.features.steps import StepMaker, Steps, common_acts
 from turn_models.features.teacher import TeacherStates, language_model
 from turn_models.metrics.latency import policy_curve, timer_curve
 from turn_models.runtime.errors import InputError
@@ -25,7 +25,7 @@ from turn_models.training.data import describe, identifiers
 from turn_models.training.heard_holds import heard_gaps_s
 from turn_models.training.learners import Learner, learner_of
 from turn_models.training.plan import blueprint_of
-from turn_models.training.run import Head, Run, encoder_of
+from turn_models.training.run import Head, Run
 from turn_models.training.settings import TrainSettings, why_not_exportable
 
 _ENOUGH_HOLDS = 200
@@ -75,23 +75,26 @@ def train_split(settings: TrainSettings, split: Split, source: Run | None, ident
     folder, writes = settings.run_dir, cluster().is_chief
     if writes:
         files.write_text(folder / "flags.txt", replace(settings, overwrite=False).flagfile())
-    _log.info("Training %s on %s; validating on %s.", settings.model, describe(split.train), describe(split.validation))
+    _log.info(
+        "Training %s on %s; validating on %s.",
+        settings.model,
+        describe(split.train),
+        describe(split.validation, users_only=True),
+    )
 
     blueprint = blueprint_of(settings, split.train, source)
-    encoder = encoder_of(settings, blueprint.inputs, blueprint.frames)
+    step_maker = StepMaker(blueprint.inputs, blueprint.front_ends, needs_intention=settings.unit == "utterance")
     teacher_states = (
-        TeacherStates(split.train, encoder.inputs, language_model(settings.teacher)) if settings.teacher else None
+        TeacherStates(split.train, step_maker.inputs, language_model(settings.teacher)) if settings.teacher else None
     )
-    train = encoder.steps(split.train, encoder.conditions, common_acts(split.train), teacher_states)
-    validation = encoder.steps(split.validation)
+    train = step_maker.steps(split.train, step_maker.conditions, common_acts(split.train), teacher_states)
+    validation = step_maker.steps(split.validation)
     if len({pause.is_end for pause in validation.pauses if pause and pause.of_user}) < 2:
         raise InputError("The validation pauses that this model can read are all of one class. Add dialogues.")
-    if train.store:
-        statistics = (
-            source.training["frame_statistics"] if source and source.frames else train.store.statistics(split.train)
-        )
-        blueprint = replace(blueprint, frame_statistics=statistics)
-    feed = Feed(train, settings.batch_size, encoder.carries_state, settings.balance, settings.spec_augment)
+    if train.audio:
+        inherited = source.training["frame_statistics"] if source and source.front_ends else None
+        blueprint = replace(blueprint, frame_statistics=inherited or train.audio[0].statistics())
+    feed = Feed(train, settings.batch_size, settings.balance, settings.spec_augment)
 
     board = Board(folder / "tensorboard" if writes else None)
     board.settings(settings.values())
@@ -101,7 +104,7 @@ def train_split(settings: TrainSettings, split: Split, source: Run | None, ident
     models = {name: _copy(learner.best(name).model) for name in best_epochs}
     held_out = {name: [Predictions.of(validation, learner.best(name)(validation))] for name in best_epochs}
     if len(held_out[settings.model][0].outcomes.holds_s) < _ENOUGH_HOLDS:
-        _add_out_of_fold(held_out, learner, feed, validation, encoder, split, settings, max(best_epochs.values()))
+        _add_out_of_fold(held_out, learner, feed, validation, step_maker, split, settings, max(best_epochs.values()))
 
     fitted = [*split.train, *split.validation]
     holds_s = [pause.gap_s for each in fitted for pause in each.pauses if pause.of_user and not pause.is_end]
@@ -120,7 +123,7 @@ def train_split(settings: TrainSettings, split: Split, source: Run | None, ident
         folder,
         replace(settings, overwrite=False),
         blueprint.inputs,
-        blueprint.frames,
+        blueprint.front_ends,
         heads,
         split={part: [each.name for each in dialogues] for part, dialogues in vars(split).items()},
         seen=sorted(set(source.seen if source else ()).union(*map(identifiers, fitted))),
@@ -146,7 +149,7 @@ def _add_out_of_fold(
     learner: Learner,
     feed: Feed,
     validation: Steps,
-    encoder: Encoder,
+    step_maker: StepMaker,
     split: Split,
     settings: TrainSettings,
     epochs: int,
@@ -161,13 +164,13 @@ def _add_out_of_fold(
         _log.info("Calibration fold %d of %d.", number + 1, len(folds))
         checkpoint = _checkpoint(settings.run_dir, f"calibration{number}")
         learner.fit(
-            feed.without(np.isin(feed.steps.dialogue, [split.train.index(each) for each in fold])),
+            replace(feed, held_out=np.isin(feed.steps.dialogue, [split.train.index(each) for each in fold])),
             validation,
             checkpoint,
             Board(None),
             epochs,
         )
-        steps = encoder.steps(fold)
+        steps = step_maker.steps(fold)
         for name, parts in held_out.items():
             parts.append(Predictions.of(steps, learner.best(name)(steps)))
 

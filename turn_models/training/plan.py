@@ -2,21 +2,21 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any
 
 from turn_models.corpus.acoustics.audio import audio_info
 from turn_models.corpus.dialogue import LabelledDialogue
 from turn_models.features import words
-from turn_models.features.frames import FrameSpec, track_of
+from turn_models.features.audio import track_of
 from turn_models.features.front_end import FRAMES_PER_S, samples_for
 from turn_models.models.family import Blueprint, family_of
 from turn_models.runtime.errors import InputError
+from turn_models.runtime.inputs.declared import AUDIO, INPUTS, TIMES, WORDS
 from turn_models.runtime.inputs.spec import InputSpec
-from turn_models.training.run import Run
-from turn_models.training.settings import DEFAULTS, TrainSettings
+from turn_models.training.run import Run, front_ends_of
+from turn_models.training.settings import DEFAULTS, NEEDS, TrainSettings
 
-_NEEDS = {"both": ("samples", "tokens"), "audio": ("samples",), "text": ("tokens",), "timing": ()}
 _INHERITED = ("layers", "units", "features", "window_ms", "sample_rate", "intention_weight")
 _log = logging.getLogger(__name__)
 
@@ -43,7 +43,7 @@ def settle(
         chosen.setdefault("keep", "precision")
     chosen["inputs"] = _choose_inputs(settings.model, chosen.get("inputs"), family.reads, [*dialogues, *tested])
     chosen = DEFAULTS | family.defaults | chosen
-    if "samples" in _NEEDS[chosen["inputs"]] and not chosen.get("sample_rate"):
+    if AUDIO in NEEDS[chosen["inputs"]] and not chosen.get("sample_rate"):
         paths = {track.path for dialogue in dialogues for track in dialogue.tracks.values()}
         chosen["sample_rate"] = 16000 if min(audio_info(path).sample_rate for path in paths) >= 16000 else 8000
     settled = replace(settings, **chosen)
@@ -55,16 +55,15 @@ def blueprint_of(settings: TrainSettings, train: Sequence[LabelledDialogue], sou
     """All but the frames' statistics."""
     assert settings.inputs and settings.language
     family = family_of(settings.model)
-    names = _NEEDS[settings.inputs] + family.more_inputs
-    spec, frames, vectors = InputSpec(names, language=settings.language), None, None
-    if "samples" in names:
+    names = tuple(n for n in family.inputs if n not in INPUTS or INPUTS[n].needs in (*NEEDS[settings.inputs], TIMES))
+    spec, vectors = InputSpec(names, language=settings.language, carries_state=family.carries_state), None
+    if spec.needs(AUDIO):
         assert settings.sample_rate and settings.window_ms is not None
-        frames = FrameSpec(settings.features, settings.sample_rate, settings.window_ms * FRAMES_PER_S // 1000)
-        window_samples = samples_for(frames.frames, frames.sample_rate)
-        spec = replace(spec, sample_rate=frames.sample_rate, window_samples=window_samples)
-    if "tokens" in names:
+        window_samples = samples_for(settings.window_ms * FRAMES_PER_S // 1000 or 1, settings.sample_rate)
+        spec = replace(spec, sample_rate=settings.sample_rate, window_samples=window_samples)
+    if spec.needs(WORDS):
         lag_s = settings.recognizer_lag_ms / 1000
-        spec = replace(spec, max_tokens=family.max_tokens, newest_first=family.carries_state, recognizer_lag_s=lag_s)
+        spec = replace(spec, max_tokens=family.max_tokens, recognizer_lag_s=lag_s)
         sentences = words.training_sentences(train, spec)
         known = source.inputs.vocabulary if source else ()
         if family.learns_words and not (settings.text_corpus or settings.word_vectors):
@@ -75,7 +74,25 @@ def blueprint_of(settings: TrainSettings, train: Sequence[LabelledDialogue], sou
                 sentences, spec.language, settings.max_words, known, *sources, settings.seed
             )
         spec = replace(spec, vocabulary=vocabulary)
-    return Blueprint(settings, spec, frames, vectors=vectors)
+    return Blueprint(settings, spec, front_ends_of(spec, settings), vectors=vectors)
+
+
+def refuse_idle_flags(given: TrainSettings, settled: TrainSettings) -> None:
+    """A flag that was set and cannot take effect. One at its default passes, as flags.txt lists them all."""
+    family, needs = family_of(settled.model), NEEDS[settled.inputs or "both"]
+    audio, words = (
+        ("features", "window_ms", "sample_rate", "spec_augment"),
+        ("max_words", "text_corpus", "word_vectors"),
+    )
+    model, inputs = f"--model={settled.model}", f"a run that reads {settled.inputs} alone"
+    idle = dict.fromkeys(family.ignores, model)
+    idle |= dict.fromkeys(() if settled.model == "fusion" else ("fusion", "initializer"), model)
+    idle |= dict.fromkeys(() if AUDIO in needs else audio, inputs)
+    idle |= dict.fromkeys(() if WORDS in needs else (*words, "hypotheses", "recognizer_lag_ms"), inputs)
+    defaults = {field.name: field.default for field in fields(TrainSettings)} | DEFAULTS | family.defaults
+    for name, where in idle.items():
+        if (value := getattr(given, name)) not in (None, defaults[name]):
+            raise InputError(f"--{name}={value} has no effect on {where}. Leave it out.")
 
 
 def check_readable(settings: TrainSettings, dialogues: Sequence[LabelledDialogue]) -> None:
@@ -83,8 +100,8 @@ def check_readable(settings: TrainSettings, dialogues: Sequence[LabelledDialogue
     assert settings.inputs
     lacking = _lacking(dialogues)
     if family_of(settings.model).carries_state:
-        lacking.pop("tokens", None)
-    for name in lacking.keys() & set(_NEEDS[settings.inputs]):
+        lacking.pop(WORDS, None)
+    for name in lacking.keys() & set(NEEDS[settings.inputs]):
         raise InputError(f"This run needs a corpus with {lacking[name]}. Train with other --inputs to score it.")
 
 
@@ -93,12 +110,16 @@ def _choose_inputs(model: str, asked: str | None, reads: Sequence[str], dialogue
         raise InputError(f"--model={model} cannot take --inputs={asked}. It takes: {', '.join(reads)}.")
     lacking = _lacking(dialogues)
     for option in [asked] if asked else reads:
-        if not lacking.keys() & set(_NEEDS[option]):
-            if "samples" in lacking and not asked and any(dialogue.tracks for dialogue in dialogues):
-                _log.warning("No audio is used: that takes %s.", lacking["samples"])
+        if not lacking.keys() & set(NEEDS[option]):
+            if AUDIO in lacking and not asked and any(dialogue.tracks for dialogue in dialogues):
+                _log.warning("No audio is used: that takes %s.", lacking[AUDIO])
             return option
-    missing = next(lacking[name] for name in _NEEDS[asked or reads[0]] if name in lacking)
-    raise InputError(f"--model={model} needs a corpus with {missing}. Without --model, what it has is used.")
+    missing = next(lacking[name] for name in NEEDS[asked or reads[0]] if name in lacking)
+    if asked and len(reads) > 1:
+        raise InputError(f"--inputs={asked} needs a corpus with {missing}. Without --inputs, what it has is used.")
+    fitting = [name for name, need in (("linguistic", WORDS), ("acoustic", AUDIO)) if need not in lacking]
+    remedy = f"Give --model={fitting[0]}, or --model=streaming" if fitting else "Give --model=streaming"
+    raise InputError(f"--model={model} needs a corpus with {missing}. {remedy}, which uses what there is.")
 
 
 def _lacking(dialogues: Sequence[LabelledDialogue]) -> dict[str, str]:
@@ -111,15 +132,18 @@ def _lacking(dialogues: Sequence[LabelledDialogue]) -> dict[str, str]:
     lacking = {}
     if silent:
         some = f"{len(silent)} dialogue(s), such as {silent[0]}, have" if len(silent) < len(dialogues) else "it has"
-        lacking["samples"] = f"audio of the user, and {some} none"
+        lacking[AUDIO] = f"audio of the user, and {some} none"
     if not any(dialogue.has_text for dialogue in dialogues):
-        lacking["tokens"] = "words, and it has none"
+        unplaced = any(not dialogue.words_placed for dialogue in dialogues)
+        lacking[WORDS] = (
+            "a time for each word or IPU, and its rows span pauses" if unplaced else "words, and it has none"
+        )
     return lacking
 
 
 def _check(settings: TrainSettings, dialogues: Sequence[LabelledDialogue]) -> None:
     family = family_of(settings.model)
-    needs_acts = settings.intention_weight or "turn_history" in family.more_inputs or settings.unit == "utterance"
+    needs_acts = settings.intention_weight or set(family.inputs) - set(INPUTS) or settings.unit == "utterance"
     if needs_acts and not any(pause.intention for dialogue in dialogues for pause in dialogue.pauses):
         raise InputError(
             "These flags need intentions, and no act in the corpus maps to one. Add an `act` column, "

@@ -1,6 +1,7 @@
 """Running a Keras model over a table of steps."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -8,7 +9,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from turn_models.features.pipelines import Batch, by_length, in_batches, trim
+from turn_models.features.pipelines import Batch
 from turn_models.features.steps import Steps
 from turn_models.progress import progress
 
@@ -19,8 +20,8 @@ _STRETCH = 64
 def feed_of(model: keras.Model, batch: dict) -> dict:
     """The batch's values that the model reads. Its state is empty unless the batch has one."""
     inputs = {name: batch[name] for name in model.input if name in batch}
-    if "state" in model.input and "state" not in inputs:
-        inputs["state"] = tf.zeros([tf.shape(batch["timing"])[0], model.input["state"].shape[1]])
+    for name in model.input.keys() - inputs.keys():
+        inputs[name] = tf.zeros([tf.shape(batch["is_end"])[0], model.input[name].shape[1]])
     return inputs
 
 
@@ -31,26 +32,25 @@ class Predictor:
         self.model = model
 
     def __call__(self, steps: Steps) -> Batch:
-        parts = self._with_state(steps) if "state" in self.model.input else self._without_state(steps)
         outputs: Batch = {}
-        for rows, values in parts:
+        for rows, values in self._with_state(steps) if steps.spec.carries_state else self._without_state(steps):
             for name, value in values.items():
                 if name not in outputs:
                     outputs[name] = np.zeros((len(steps), *value.shape[1:]), np.float32)
                 outputs[name][rows] = value
         return outputs
 
-    def run(self, batch: Batch) -> Batch:
+    def run(self, batch: dict[str, Any]) -> Batch:
         return {name: value.numpy() for name, value in self._graph(feed_of(self.model, batch)).items()}
 
     @cached_property
-    def _graph(self) -> Any:
+    def _graph(self) -> Callable[..., Any]:
         signature = {name: tf.TensorSpec(tensor.shape, tensor.dtype) for name, tensor in self.model.input.items()}
         return tf.function(lambda inputs: self.model(inputs, training=False), [signature], autograph=False)
 
     def _without_state(self, steps: Steps) -> list[tuple[np.ndarray, Batch]]:
-        batches = in_batches(by_length(steps, np.arange(len(steps))), _BATCH)
-        return [(rows, self.run(trim(steps.batch(rows)))) for rows in progress(batches, "Scoring")]
+        batches = np.array_split(np.argsort(steps.lengths, kind="stable"), -(-len(steps) // _BATCH))
+        return [(rows, self.run(steps.batch(rows))) for rows in progress(batches, "Scoring")]
 
     def _with_state(self, steps: Steps) -> list[tuple[np.ndarray, Batch]]:
         """Whole dialogues with the state carried through, and then each earlier view as a branch off that state."""

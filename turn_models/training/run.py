@@ -10,10 +10,13 @@ from typing import Any
 import keras
 
 from turn_models import files
+from turn_models.features.audio import AsLive, FrontEnd
 from turn_models.features.frames import FrameSpec
-from turn_models.features.steps import Encoder, Steps
+from turn_models.features.front_end import FRAMES_PER_S
+from turn_models.features.steps import StepMaker, Steps
 from turn_models.models.family import family_of
 from turn_models.runtime.errors import InputError
+from turn_models.runtime.inputs.declared import AUDIO
 from turn_models.runtime.inputs.spec import InputSpec
 from turn_models.runtime.policy import WaitPolicy
 from turn_models.training import folder as run_folder
@@ -44,26 +47,26 @@ class Run:
     folder: Path
     settings: TrainSettings  # with every default filled in
     inputs: InputSpec
-    frames: FrameSpec | None
+    front_ends: Sequence[FrontEnd]  # for each of `inputs.needs(AUDIO)`
     heads: Sequence[Head]  # the model asked for comes first
     split: dict[str, list[str]]  # the dialogues' names, by part
-    seen: list[str]  # the marks of all dialogues that shaped it, also through --init_from
+    seen: list[str]  # the identifiers of all dialogues that shaped it, also through --init_from
     synthetic: bool
     training: dict[str, Any] = field(default_factory=dict)  # the mean hold, the best epochs, each epoch's figures
 
     @property
-    def encoder(self) -> Encoder:
-        return encoder_of(self.settings, self.inputs, self.frames)
+    def step_maker(self) -> StepMaker:
+        return StepMaker(self.inputs, self.front_ends, needs_intention=self.settings.unit == "utterance")
 
     def with_lag(self, recognizer_lag_s: float) -> "Run":
         return replace(self, inputs=replace(self.inputs, recognizer_lag_s=recognizer_lag_s))
 
     def inputs_of(self, head: Head) -> InputSpec:
         """Without what only the other heads read."""
-        names = tuple(name for name in self.inputs.names if name.replace("samples", "frames") in head.model.input)
-        words, audio = {"vocabulary": (), "max_tokens": 0}, {"sample_rate": 0, "window_samples": 0}
-        unused: dict[str, Any] = ({} if "tokens" in names else words) | ({} if "samples" in names else audio)
-        return replace(self.inputs, names=names, **unused)
+        read_as = dict(zip(self.inputs.needs(AUDIO), (each.name for each in self.front_ends), strict=True))
+        return self.inputs.only(
+            tuple(name for name in self.inputs.names if read_as.get(name, name) in head.model.input)
+        )
 
     def save(self) -> None:
         for head in self.heads:
@@ -74,6 +77,7 @@ class Run:
                 "calibration": asdict(head.tuning.calibrator),
                 "policy": asdict(head.tuning.policy),
                 "timer_wait_s": head.tuning.timer_wait_s,
+                "usual_wait_s": head.tuning.usual_wait_s,
             }
             for head in self.heads
         }
@@ -86,7 +90,6 @@ class Run:
             "seen": self.seen,
             **tunings.pop(self.heads[0].name),
             "branches": tunings,
-            "frames": self.frames and asdict(self.frames),
             "vocabulary": inputs.pop("vocabulary"),
             "inputs": inputs,
             "training": self.training,
@@ -101,11 +104,11 @@ class Run:
             heads = [_head(folder, settings.model, "model", record)]
             heads += [_head(folder, name, Path(name).name, fields) for name, fields in record["branches"].items()]
             inputs = InputSpec.from_json(record["inputs"] | {"vocabulary": record["vocabulary"]})
-            frames = record["frames"] and FrameSpec(**record["frames"])
+            front_ends = front_ends_of(inputs, settings)
             plain = {name: record[name] for name in ("split", "seen", "synthetic", "training")}
         except (LookupError, TypeError, ValueError, OSError, zipfile.BadZipFile) as error:
             raise InputError(f"The run in {folder} is damaged ({error}). Restore it, or train again.") from None
-        return cls(folder, settings, inputs, frames, heads, **plain)
+        return cls(folder, settings, inputs, front_ends, heads, **plain)
 
     def folds(self) -> list["Run"]:
         """The runs of its cross-validation, if it had one."""
@@ -116,12 +119,13 @@ def fold_folder(folder: Path, number: int) -> Path:
     return folder / "folds" / str(number + 1)
 
 
-def encoder_of(settings: TrainSettings, inputs: InputSpec, frames: FrameSpec | None) -> Encoder:
-    carries_state = family_of(settings.model).carries_state
-    return Encoder(inputs, frames, carries_state, needs_intention=settings.unit == "utterance")
+def front_ends_of(spec: InputSpec, settings: TrainSettings) -> list[FrontEnd]:
+    frames = FrameSpec(settings.features, spec.sample_rate, (settings.window_ms or 0) * FRAMES_PER_S // 1000)
+    own: dict[str, FrontEnd] = {"samples": frames}
+    return [own.get(name) or AsLive(name, spec) for name in spec.needs(AUDIO)]
 
 
 def _head(folder: Path, name: str, stem: str, fields: dict[str, Any]) -> Head:
     model = keras.saving.load_model((folder / f"{stem}.keras").absolute(), compile=False, safe_mode=True)
-    tuning = Tuning(Calibrator(**fields["calibration"]), WaitPolicy.from_json(fields["policy"]), fields["timer_wait_s"])
-    return Head(name, stem, model, tuning)
+    calibrator, policy = Calibrator(**fields["calibration"]), WaitPolicy.from_json(fields["policy"])
+    return Head(name, stem, model, Tuning(calibrator, policy, fields["timer_wait_s"], fields.get("usual_wait_s")))

@@ -7,6 +7,7 @@ from typing import Any
 from turn_models.corpus.settings import CorpusSettings
 from turn_models.models.settings import ModelSettings
 from turn_models.options import REQUIRED, option
+from turn_models.runtime.inputs.declared import AUDIO, WORDS
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,6 +55,7 @@ class TrainSettings(ModelSettings, CorpusSettings):
         return super().values() | {"test_corpus": tested}
 
 
+NEEDS = {"both": (AUDIO, WORDS), "audio": (AUDIO,), "text": (WORDS,), "timing": ()}  # by --inputs
 DEFAULTS: dict[str, Any] = {  # for what both the user and the family leave unset
     "epochs": 50,
     "patience": 10,

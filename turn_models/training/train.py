@@ -34,12 +34,13 @@ def train(settings: TrainSettings) -> "Run":
     start_tensorflow()
     from turn_models.training import one_run
     from turn_models.training.cluster import cluster
-    from turn_models.training.plan import settle
+    from turn_models.training.plan import refuse_idle_flags, settle
     from turn_models.training.run import Run, fold_folder
 
     writes = cluster().is_chief
     source = Run.load(settings.init_from) if settings.init_from else None
-    settings = settle(settings, [*split.train, *split.validation], source, [*split.test, *tested])
+    given, settings = settings, settle(settings, [*split.train, *split.validation], source, [*split.test, *tested])
+    refuse_idle_flags(given, settings)
     identity = one_run.identity(settings, split)
     if settings.overwrite:
         one_run.try_sources(settings, split, source)

@@ -10,7 +10,7 @@ import numpy as np
 
 from turn_models.corpus.dialogue import Pause
 from turn_models.corpus.readers.tables import Row, parse_number, read_table
-from turn_models.evaluation.peers.policy import LONGEST_WAIT_S, fit_peer
+from turn_models.evaluation.peers.policy import fit_peer
 from turn_models.evaluation.scored import Scored
 from turn_models.runtime.errors import InputError
 from turn_models.runtime.policy import PAUSE_S, Scores, logit
@@ -76,23 +76,18 @@ class ScoreFile:
         return number
 
 
-def read_scores(path: Path, pauses: Sequence[Pause]) -> Scores:
-    return ScoreFile(path).scores(pauses)
-
-
 def external_peer(
     path: Path,
     validation_pauses: Sequence[Pause],
     test_pauses: Sequence[Pause],
     target_cut_in: float,
     min_wait_s: float = PAUSE_S,
-    max_wait_s: float = LONGEST_WAIT_S,
 ) -> Scored:
     """The file's detector under its best policy, which is chosen on validation if the file scores all of that."""
     file = ScoreFile(path)
     test = file.scores(test_pauses)
     validation = file.scores(validation_pauses) if file.covers(validation_pauses).all() else None
-    return fit_peer(path.stem, validation_pauses, validation, test_pauses, test, target_cut_in, min_wait_s, max_wait_s)
+    return fit_peer(path.stem, validation_pauses, validation, test_pauses, test, target_cut_in, min_wait_s)
 
 
 def _named(pause: Pause) -> str:

@@ -10,41 +10,47 @@ from turn_models.evaluation.scored import Scored, outcomes_of
 from turn_models.metrics.calibration import Calibration
 from turn_models.metrics.eot_bench import DELAYS_S, first_times, threshold_grid
 from turn_models.metrics.latency import Outcomes, Sweep, Tally
-from turn_models.metrics.operating import choose_operating_points
+from turn_models.metrics.operating import levels_for
 from turn_models.runtime.errors import InputError
-from turn_models.runtime.policy import LEVELS, PAUSE_S, TIMES_S, Scores, WaitPolicy
+from turn_models.runtime.policy import PAUSE_S, TIMES_S, Policy, Scores, WaitPolicy
 
 _FOLDS = 5
 _MOST_PER_FOLD = 5000  # pauses to fit on: more would cost seconds and hardly move the policy
-LONGEST_WAIT_S = float(TIMES_S[-1])
 
 
 @dataclass(frozen=True)
-class CalibratedPolicy(WaitPolicy):
+class CalibratedPolicy:
     """Calibrates as it decides, so that the peer's AUC stays that of its own scores when folds are pooled."""
 
-    calibration: Calibration = Calibration()
+    machine: WaitPolicy
+    calibration: Calibration
+    level: float = 0.0
 
-    def sweep(self, scores: Scores, levels: np.ndarray = LEVELS) -> np.ndarray:
-        return super().sweep(replace(scores, logits=self.calibration(scores.logits)), levels)
+    @property
+    def min_wait_s(self) -> float:
+        return self.machine.min_wait_s
+
+    def sweep(self, scores: Scores, levels: np.ndarray) -> np.ndarray:
+        return self.machine.sweep(replace(scores, logits=self.calibration(scores.logits)), levels)
 
 
 @dataclass(frozen=True)
-class ThresholdPolicy(WaitPolicy):
+class ThresholdPolicy:
     """Answers after a delay if the logit is over a threshold, or else at a timeout. The level shifts both times."""
 
-    threshold: float = 0.0
-    delay_s: float = PAUSE_S
-    timeout_s: float = 3.0
+    threshold: float
+    delay_s: float
+    timeout_s: float
+    min_wait_s: float
+    level: float = 0.0
     unshifted_level: float = 0.0
     shift_s_per_level: float = 0.25
 
-    def sweep(self, scores: Scores, levels: np.ndarray = LEVELS) -> np.ndarray:
+    def sweep(self, scores: Scores, levels: np.ndarray) -> np.ndarray:
         shift_s = self.shift_s_per_level * (levels - self.unshifted_level)
-        waits_s = np.clip(
-            first_times(scores, np.array([self.threshold])), self.delay_s + shift_s, self.timeout_s + shift_s
-        )
-        return np.clip(waits_s, self.min_wait_s, self.max_wait_s)
+        first_s = first_times(scores, np.array([self.threshold]))
+        waits_s = np.clip(first_s, self.delay_s + shift_s, self.timeout_s + shift_s)
+        return np.clip(waits_s, self.min_wait_s, TIMES_S[-1])
 
 
 def fit_peer(
@@ -55,7 +61,6 @@ def fit_peer(
     test_scores: Scores,
     target_cut_in: float,
     min_wait_s: float = PAUSE_S,
-    max_wait_s: float = LONGEST_WAIT_S,
     notes: Sequence[str] = (),
 ) -> Scored:
     """The peer on the test pauses, under the better of a threshold policy and the calibrated FSTTM.
@@ -79,7 +84,7 @@ def fit_peer(
         raise InputError(
             f"No wait policy can be fitted for {name}: that takes both holds and ends. Give more dialogues."
         )
-    policies = tuple(_best_policy(*part, target_cut_in, float(min_wait_s), float(max_wait_s)) for part in parts)
+    policies = tuple(_best_policy(*part, target_cut_in, float(min_wait_s)) for part in parts)
     kinds = {
         "a threshold and timeout" if isinstance(each, ThresholdPolicy) else "the calibrated FSTTM" for each in policies
     }
@@ -87,17 +92,15 @@ def fit_peer(
     return Scored(name, list(test_pauses), test_scores, policies, policy_of, notes=(*notes, note))
 
 
-def _best_policy(scores: Scores, outcomes: Outcomes, rate: float, min_wait_s: float, max_wait_s: float) -> WaitPolicy:
-    def fsttm(keep: np.ndarray) -> WaitPolicy:
+def _best_policy(scores: Scores, outcomes: Outcomes, rate: float, min_wait_s: float) -> Policy:
+    def fsttm(keep: np.ndarray) -> CalibratedPolicy:
         own, seen = scores.select(keep), outcomes.select(keep)
         calibration = Calibration.fit(own.logits[own.last_rows, 0], seen.is_end)
         mean_hold_s = max(float(seen.holds_s.mean()), PAUSE_S)
-        return CalibratedPolicy.fsttm(
-            mean_hold_s, calibration=calibration, min_wait_s=min_wait_s, max_wait_s=max_wait_s
-        )
+        return CalibratedPolicy(WaitPolicy.fsttm(mean_hold_s, min_wait_s=min_wait_s), calibration)
 
     def threshold(keep: np.ndarray) -> ThresholdPolicy:
-        return _threshold_policy(scores.select(keep), outcomes.select(keep), rate, min_wait_s, max_wait_s)
+        return _threshold_policy(scores.select(keep), outcomes.select(keep), rate, min_wait_s)
 
     # Judged out of fold where possible: with its three settings, the threshold policy would win by overfitting.
     everything = np.ones(len(outcomes), bool)
@@ -108,34 +111,26 @@ def _best_policy(scores: Scores, outcomes: Outcomes, rate: float, min_wait_s: fl
             Sweep.policy(fit(seen), scores.select(unseen)).tally(outcomes.select(unseen)) for seen, unseen in splits
         ]
         latencies_s.append(Tally.concatenate(tallies).curve().latencies_at([rate])[0])
-    machine = choose_operating_points(fsttm(everything), scores, outcomes, rate)
+    machine = fsttm(everything)
+    machine = replace(machine, level=float(levels_for(machine, scores, outcomes, [rate])[0]))
     if latencies_s[0] <= latencies_s[1]:
         return machine
     # Folds are pooled at equal levels, so a level must mean about the same under either kind of policy.
     wait_s, later_s = machine.sweep(scores, machine.level + np.arange(2.0)).mean(0)
     policy = replace(threshold(everything), unshifted_level=machine.level, shift_s_per_level=max(later_s - wait_s, 0.1))
-    return choose_operating_points(policy, scores, outcomes, rate)
+    return replace(policy, level=float(levels_for(policy, scores, outcomes, [rate])[0]))
 
 
-def _threshold_policy(
-    scores: Scores, outcomes: Outcomes, rate: float, min_wait_s: float, max_wait_s: float
-) -> ThresholdPolicy:
+def _threshold_policy(scores: Scores, outcomes: Outcomes, rate: float, min_wait_s: float) -> ThresholdPolicy:
     """The grid follows the peer's own scores and these holds, since a fixed one could miss its best setting."""
     thresholds = np.append(np.quantile(scores.logits, np.linspace(0, 1, 41)[:-1]) + 1e-6, 1e3)
     delays_s = np.unique(np.maximum(DELAYS_S, min_wait_s))
     timeouts_s = np.quantile(outcomes.holds_s, np.linspace(1 - rate, 1, 11), method="higher")
-    timeouts_s = np.clip(timeouts_s, min_wait_s, max_wait_s)
+    timeouts_s = np.clip(timeouts_s, min_wait_s, TIMES_S[-1])
     grid = threshold_grid(scores, outcomes, thresholds, delays_s, timeouts_s)
     best = np.lexsort((grid.latency_s, np.maximum(grid.cut_in, rate)))[0]
     delay, timeout, threshold = np.unravel_index(best, (len(delays_s), len(timeouts_s), len(thresholds)))
-    return ThresholdPolicy(
-        drift=(),
-        min_wait_s=min_wait_s,
-        max_wait_s=max_wait_s,
-        threshold=float(thresholds[threshold]),
-        delay_s=float(delays_s[delay]),
-        timeout_s=float(timeouts_s[timeout]),
-    )
+    return ThresholdPolicy(float(thresholds[threshold]), float(delays_s[delay]), float(timeouts_s[timeout]), min_wait_s)
 
 
 def _folds(outcomes: Outcomes) -> list[np.ndarray]:

@@ -12,12 +12,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 from turn_models.corpus.acoustics.audio import read_spans
 from turn_models.corpus.dialogue import Pause, Track
 from turn_models.corpus.labels import BACKCHANNEL, INSIDE
-from turn_models.evaluation.peers.policy import fit_peer
 from turn_models.progress import progress
 from turn_models.runtime.errors import InputError
 from turn_models.runtime.policy import PAUSE_S, Scores
-
-__all__ = ["SMART_TURN", "SMART_TURN_NOTE", "SmartTurn", "fit_peer", "score_smart_turn"]
 
 SMART_TURN = "Smart Turn v3.2"
 SMART_TURN_NOTE = "hears audio only, and was not trained on this corpus."
@@ -31,15 +28,12 @@ class SmartTurn:
     sample_rate = 16_000
 
     def __init__(self) -> None:
-        # Pipecat's own requirements clash with TensorFlow's, so two of its files are used and it is never imported.
+        # Two of Pipecat's files are enough, so it is never imported and may be installed with --no-deps.
         package = importlib.util.find_spec("pipecat")
         folder = Path(package.origin).parent / "audio" / "turn" / "smart_turn" if package and package.origin else None
         self.path = folder / "data" / "smart-turn-v3.2-cpu.onnx" if folder else None
         if not (folder and self.path and self.path.is_file() and importlib.util.find_spec("onnxruntime")):
-            raise InputError(
-                f"{SMART_TURN} is not installed. Run `pip install onnxruntime` and then "
-                "`pip install --no-deps pipecat-ai==1.15.0`; without --no-deps it would break TensorFlow."
-            )
+            raise InputError(f"{SMART_TURN} is not installed. Run `pip install onnxruntime pipecat-ai`.")
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
@@ -62,12 +56,13 @@ def score_smart_turn(pauses: Sequence[Pause]) -> Scores:
         if speaker not in dialogue.tracks:
             raise InputError(f"{SMART_TURN} needs audio, and {dialogue.name} has none for {speaker}. Leave it out.")
         by_track[dialogue.tracks[speaker]].append(number)
-    model, p_end = SmartTurn(), np.empty(len(pauses))
+    model, p_end = SmartTurn(), np.full(len(pauses), 0.5)
     with progress(None, SMART_TURN, len(pauses), unit="pause") as bar:
         for track, numbers in by_track.items():
             spans = (turn_so_far(pauses[number]) for number in numbers)
             for number, samples in zip(numbers, read_spans(track, spans, model.sample_rate), strict=True):
-                p_end[number] = model(_with_silence(samples, model.sample_rate))
+                if pauses[number].audible:
+                    p_end[number] = model(_with_silence(samples, model.sample_rate))
                 bar.update()
     return Scores.constant(p_end)
 

@@ -22,6 +22,7 @@ class Replay:
     """What the exported detector did on the recordings themselves, with its own VAD."""
 
     waits_s: np.ndarray  # [pauses] infinite where it never fired
+    max_wait_s: float  # what a missed turn counts as
     stray_turn_ends: int = 0  # those that belong to no labelled pause
 
 
@@ -36,6 +37,7 @@ class ReportContext:
     notes: Sequence[str] = ()
     embed_audio: bool = True
     replay: Replay | None = None
+    small_encoder: bool = False  # the model hears audio through it, so the large one may do better
 
 
 @dataclass(frozen=True)
@@ -124,16 +126,16 @@ class Curves:
     detectors: list[Curve]  # the main one first
 
 
-def find(main: Scored, others: Sequence[Scored], context: ReportContext) -> tuple[Figures, Curves]:
+def figures_of(main: Scored, others: Sequence[Scored], context: ReportContext) -> tuple[Figures, Curves]:
     comparison = Comparison(main.pauses, [*TABLE_RATES, context.target_cut_in], main.min_wait_s)
     outcomes, timer, labels = comparison.outcomes, comparison.timer, comparison.label_based(main)
     detectors: list[Detector] = []
     measured: list[Measured] = []
     for scored in progress([main, *others], "Measuring", unit="detector"):
         measured.append(comparison.measure(scored))
-        detectors.append(_detector(comparison, scored, measured[-1], measured[0]))
+        detectors.append(_detector(comparison, scored, measured[-1], measured[0], context.transcripts))
     timer_waits_s = np.asarray(context.timer_waits_s, float)[main.policy_of]
-    findings = Figures(
+    figures = Figures(
         target_cut_in=context.target_cut_in,
         policy=context.policy_name,
         data=_data(comparison, main, context),
@@ -142,10 +144,10 @@ def find(main: Scored, others: Sequence[Scored], context: ReportContext) -> tupl
         timer=Timer(comparison.latencies(timer), comparison.operating_point(timer_waits_s), eot_bench_timer(outcomes)),
         label_based=LabelBased(comparison.latencies(labels), comparison.gain(labels, timer)),
         random=random_baseline(float(outcomes.is_end.mean())),
-        replay=_replayed(comparison, main, context.replay) if context.replay else None,
+        replay=_replayed(comparison, context.replay) if context.replay else None,
         breakdowns=breakdowns(main, outcomes, timer_waits_s, context.target_cut_in),
     )
-    return findings, Curves(timer.curve, labels.curve, [each.curve for each in measured])
+    return figures, Curves(timer.curve, labels.curve, [each.curve for each in measured])
 
 
 def _data(comparison: Comparison, main: Scored, context: ReportContext) -> Data:
@@ -166,9 +168,12 @@ def _data(comparison: Comparison, main: Scored, context: ReportContext) -> Data:
     )
 
 
-def _detector(comparison: Comparison, scored: Scored, measured: Measured, main: Measured) -> Detector:
+def _detector(
+    comparison: Comparison, scored: Scored, measured: Measured, main: Measured, transcripts: bool
+) -> Detector:
     scores, outcomes, estimate = scored.scores, comparison.outcomes, comparison.bootstrap.estimate
-    revised = len(scores.pause) > len(scores)
+    # A recognizer's last words come only where the pause lasts, so with them a score would give the label away.
+    revised = transcripts and len(scores.pause) > len(scores)
     return Detector(
         name=scored.name,
         notes=scored.notes,
@@ -181,11 +186,11 @@ def _detector(comparison: Comparison, scored: Scored, measured: Measured, main: 
         over_model=None if measured is main else comparison.gain(measured, main),
         operating_point=comparison.operating_point(scored.waits_s),
         eot_bench=eot_bench(scores, outcomes, scored.min_wait_s),
-        intentions=intentions_of(scored),
+        intentions=_intentions(scored),
     )
 
 
-def intentions_of(scored: Scored) -> Intentions | None:
+def _intentions(scored: Scored) -> Intentions | None:
     """How well the intention head did, where there is one and some acts are known."""
     actual = np.array([pause.intention for pause in scored.pauses])
     known = actual != ""
@@ -195,14 +200,8 @@ def intentions_of(scored: Scored) -> Intentions | None:
     return Intentions(recall, float(np.mean(list(recall.values()))), 1 / len(recall))
 
 
-def _replayed(comparison: Comparison, main: Scored, replay: Replay) -> Replayed:
+def _replayed(comparison: Comparison, replay: Replay) -> Replayed:
     # Leaving missed turns out would reward a detector for missing the hard ones.
     missed = comparison.outcomes.is_end & np.isinf(replay.waits_s)
-    longest_s = np.array([policy.max_wait_s for policy in main.policies])[main.policy_of]
-    waits_s = np.where(missed, longest_s, replay.waits_s)
-    return Replayed(
-        comparison.operating_point(waits_s),
-        comparison.sooner_than_timer(waits_s),
-        int(missed.sum()),
-        int(replay.stray_turn_ends),
-    )
+    point = comparison.operating_point(np.where(missed, replay.max_wait_s, replay.waits_s))
+    return Replayed(point, point.sooner_than_timer_s, int(missed.sum()), int(replay.stray_turn_ends))

@@ -94,6 +94,21 @@ def bars_plot(name: str, title: str, label: str, shares: Mapping[str, Estimate],
         return _rendered(figure, name, f"{title}: {label}", note)
 
 
+def waits_plot(name: str, dots: Mapping[str, tuple[float, float]], note: str = "") -> Plot:
+    """A bar for each detector's mean wait, from its cut-in rate and latency."""
+    with _figure(1, (5.2, 0.9 + 0.5 * len(dots))) as (figure, (panel,)):
+        colours = ["#999999" if label == "Timer" else colour for label, colour in zip(dots, cycle(_COLOURS))]
+        bars = panel.barh(list(map(_short, dots)), [1000 * wait_s for _, wait_s in dots.values()], 0.7, color=colours)
+        labels = [f"{1000 * wait_s:.0f} ms\ninterrupts {cut_in:.0%}" for cut_in, wait_s in dots.values()]
+        panel.bar_label(bars, labels, padding=5)
+        panel.set_title("Wait before answering (shorter is better)", loc="left", fontsize=11)
+        panel.set(xticks=[], xmargin=0.45)
+        panel.spines["bottom"].set_visible(False)
+        panel.grid(False)
+        panel.invert_yaxis()
+        return _rendered(figure, name, "The mean wait of each detector, and how often it interrupts", note)
+
+
 def _draw_curves(panel: Axes, title: str, lines: Sequence[Line], target_cut_in: float) -> None:
     colours, dashes = cycle(_COLOURS), cycle(["--", ":", "-."])
     top = max(_WIDEST_CUT_IN, 1.25 * target_cut_in, *(1.1 * line.point[0] for line in lines if line.point))
@@ -125,7 +140,7 @@ def _figure(panels: int, size_in: tuple[float, float]) -> Iterator[tuple[Figure,
 
 def _rendered(figure: Figure, name: str, description: str, note: str) -> Plot:
     if note:
-        figure.supxlabel(textwrap.fill(note, 110), fontsize=8, color="#8a4b00")
+        figure.supxlabel(textwrap.fill(note, int(15 * figure.get_figwidth())), fontsize=8, color="#8a4b00")
     png, pdf = io.BytesIO(), io.BytesIO()
     figure.savefig(png, format="png", dpi=150)
     figure.set_layout_engine("none")  # keep the layout just found

@@ -16,18 +16,18 @@ from turn_models.evaluation.report.tables import (
     Table,
     percent,
 )
+from turn_models.evaluation.report.wording import rate_columns
 from turn_models.metrics.classification import Classification
 from turn_models.metrics.intervals import Estimate
 
 
-def report_tables(findings: Figures) -> dict[str, Table]:
+def report_tables(figures: Figures) -> list[Table]:
     makers = _classification, _latency, _gains, _operating_point, _comparison, _late_words, _intentions, _eot_bench
-    tables = [make(findings) for make in makers] + [_breakdown(findings, by) for by in findings.breakdowns]
-    return {table.name: table for table in tables}
+    return [make(figures) for make in makers] + [_breakdown(figures, by) for by in figures.breakdowns]
 
 
-def _classification(findings: Figures) -> Table:
-    def figures(of: Classification) -> list[Cell]:
+def _classification(figures: Figures) -> Table:
+    def cells(of: Classification) -> list[Cell]:
         return [of.precision, of.recall, of.f1, of.macro_f1, of.accuracy]
 
     return Table(
@@ -35,8 +35,8 @@ def _classification(findings: Figures) -> Table:
         "End or hold, 200 ms into the pause (Lala's Table 2)",
         [("Model", TEXT), *((name, SCORE) for name in ("Precision", "Recall", "F1", "Macro F1", "Accuracy", "AUC"))],
         [
-            ["Random", *figures(findings.random), findings.random.auc],
-            *([each.name, *figures(each.classification), each.auc] for each in findings.detectors),
+            ["Random", *cells(figures.random), figures.random.auc],
+            *([each.name, *cells(each.classification), each.auc] for each in figures.detectors),
         ],
         "A pause is called an end where p_end is above 0.5. Random guesses as many ends as there are.",
     )
@@ -46,55 +46,54 @@ def _row(name: str, by_rate: dict[float, Estimate]) -> list[Cell]:
     return [name, *by_rate.values()]
 
 
-def _latency(findings: Figures) -> Table:
+def _latency(figures: Figures) -> Table:
     return Table(
         "latency",
         "Mean latency in ms at each cut-in rate (Lala's Table 3)",
-        [("Policy", TEXT), *((f"At {percent(rate)}", MS) for rate in findings.timer.latency_s)],
+        [("Policy", TEXT), *rate_columns(list(figures.timer.latency_s), MS)],
         [
-            _row("Timer", findings.timer.latency_s),
-            _row("Label-based", findings.label_based.latency_s),
-            _row(findings.policy, findings.model.latency_s),
-            *(_row(each.name, each.latency_s) for each in findings.others),
+            _row("Timer", figures.timer.latency_s),
+            _row(f"{figures.model.name}, label-based", figures.label_based.latency_s),
+            _row(figures.model.name, figures.model.latency_s),
+            *(_row(each.name, each.latency_s) for each in figures.others),
         ],
-        f"Label-based and {findings.policy} both use the scores of {findings.model.name}. Every row is read off "
-        "its own curve over these pauses. N/A: no setting has so few cut-ins. "
-        "A figure has no interval where resamples often miss that rate.",
+        "Each figure is the best that any setting gave on these very pauses, as in the paper. Label-based answers at "
+        "once where p_end is above 0.5, and otherwise waits as a timer does. N/A: no setting has so few cut-ins.",
     )
 
 
-def _gains(findings: Figures) -> Table:
+def _gains(figures: Figures) -> Table:
     return Table(
         "sooner_than_timer",
         "Sooner than the best timer, in ms",
-        [("Policy", TEXT), *((f"At {percent(rate)}", MS_GAIN) for rate in findings.timer.latency_s)],
+        [("Policy", TEXT), *rate_columns(list(figures.timer.latency_s), MS_GAIN)],
         [
-            _row("Label-based", findings.label_based.over_timer.sooner_s),
-            _row(findings.policy, findings.model.over_timer.sooner_s),
-            *(_row(each.name, each.over_timer.sooner_s) for each in findings.others),
+            _row(f"{figures.model.name}, label-based", figures.label_based.over_timer.sooner_s),
+            _row(figures.model.name, figures.model.over_timer.sooner_s),
+            *(_row(each.name, each.over_timer.sooner_s) for each in figures.others),
         ],
         "These intervals are paired, so judge a difference by them and not by the overlap of those above.",
     )
 
 
-def _operating_point(findings: Figures) -> Table:
-    points: list[tuple[str, OperatingPoint]] = [("Timer", findings.timer.operating_point)]
-    points += [(each.name, each.operating_point) for each in findings.detectors]
+def _operating_point(figures: Figures) -> Table:
+    points: list[tuple[str, OperatingPoint]] = [("Timer", figures.timer.operating_point)]
+    points += [(each.name, each.operating_point) for each in figures.detectors]
     caption = "The setting was fixed before these pauses were seen, so this is what to expect in use."
-    if replay := findings.replay:
-        points.insert(2, (f"{findings.model.name}, replayed", replay.operating_point))
+    if replay := figures.replay:
+        points.insert(2, (f"{figures.model.name}, replayed", replay.operating_point))
         caption += " In the replay a missed turn counts as the policy's longest wait."
     return Table(
         "operating_point",
-        f"What the setting chosen on validation for {percent(findings.target_cut_in)} cut-ins gave",
+        f"What each detector did, set for {percent(figures.target_cut_in)} cut-ins",
         [("Detector", TEXT), ("Cut-ins (%)", PERCENT), ("Mean latency (ms)", MS), ("90th percentile (ms)", MS)],
         [[name, point.cut_in, point.mean_latency_s, point.p90_latency_s] for name, point in points],
         caption,
     )
 
 
-def _comparison(findings: Figures) -> Table:
-    rate, main = findings.target_cut_in, findings.model.name
+def _comparison(figures: Figures) -> Table:
+    rate, main = figures.target_cut_in, figures.model.name
     return Table(
         "comparison",
         f"Other detectors on the same pauses, at {percent(rate)} cut-ins",
@@ -106,25 +105,25 @@ def _comparison(findings: Figures) -> Table:
         ],
         [
             [each.name, each.over_timer.sooner_s[rate], each.over_model.sooner_s[rate], each.over_model.auc]
-            for each in findings.others
+            for each in figures.others
             if each.over_model
         ],
         "Positive favours the row. A difference counts only where its interval excludes zero.",
     )
 
 
-def _late_words(findings: Figures) -> Table:
+def _late_words(figures: Figures) -> Table:
     return Table(
         "late_words",
         "AUC before and after late words arrive",
         [("Model", TEXT), ("At 200 ms", SCORE), ("With all words", SCORE)],
-        [[each.name, each.auc, each.auc_with_all_words] for each in findings.detectors if each.auc_with_all_words],
+        [[each.name, each.auc, each.auc_with_all_words] for each in figures.detectors if each.auc_with_all_words],
         "The waits use each word from the moment that it arrives.",
     )
 
 
-def _intentions(findings: Figures) -> Table:
-    heads = [(each.name, each.intentions) for each in findings.detectors if each.intentions]
+def _intentions(figures: Figures) -> Table:
+    heads = [(each.name, each.intentions) for each in figures.detectors if each.intentions]
     names = list(heads[0][1].recall) if heads else []
     return Table(
         "intentions",
@@ -135,7 +134,7 @@ def _intentions(findings: Figures) -> Table:
     )
 
 
-def _eot_bench(findings: Figures) -> Table:
+def _eot_bench(figures: Figures) -> Table:
     return Table(
         "eot_bench",
         "By the eot-bench protocol",
@@ -145,17 +144,19 @@ def _eot_bench(findings: Figures) -> Table:
             *((f"Latency at {rate}% (ms)", MS) for rate in (5, 10)),
         ],
         [
-            ["Timer", *astuple(findings.timer.eot_bench)],
-            *([each.name, *astuple(each.eot_bench)] for each in findings.detectors),
+            ["Timer", *astuple(figures.timer.eot_bench)],
+            *([each.name, *astuple(each.eot_bench)] for each in figures.detectors),
         ],
         "Holds of 0.2 to 5 s count. The threshold, delay and timeout are the best for these very pauses, "
         "which flatters a detector when they are few.",
     )
 
 
-def _breakdown(findings: Figures, by: str) -> Table:
-    parts, label = findings.breakdowns[by], by.replace("ipu_", "IPU ")
-    gains = any(part.sooner_s for part in parts)
+def _breakdown(figures: Figures, by: str) -> Table:
+    parts, label = figures.breakdowns[by], by.replace("ipu_", "IPU ")
+    gains = [(f"Sooner than its best timer at {percent(figures.target_cut_in)} (ms)", MS_GAIN)]
+    if not any(part.sooner_s for part in parts):
+        gains = []
     return Table(
         f"by_{by}",
         f"By {label}",
@@ -168,7 +169,7 @@ def _breakdown(findings: Figures, by: str) -> Table:
             ("Latency (ms)", MS),
             ("Timer's cut-ins (%)", PERCENT),
             ("Timer's latency (ms)", MS),
-            *[(f"Sooner than its best timer at {percent(findings.target_cut_in)} (ms)", MS_GAIN)] * gains,
+            *gains,
         ],
-        [[*astuple(part)[:-1], *[part.sooner_s] * gains] for part in parts],
+        [list(vars(part).values())[: 8 + len(gains)] for part in parts if len(parts) > 1],
     )

@@ -24,20 +24,20 @@ class Unit:
     def number(self, value: float | None) -> str:
         if value is None or not math.isfinite(value):
             return "N/A"
-        return f"{value * self.scale:{'+' * self.signed}z.{self.decimals}f}"
+        return f"{value * self.scale:{'+' if self.signed else ''}z.{self.decimals}f}"
 
     def parts(self, cell: Cell) -> tuple[str, str]:
         """The figure, and its interval if it has one."""
         if isinstance(cell, Estimate):
             bounded = self.number(cell.low) != self.number(cell.high)
-            return self.number(cell.value), f"[{self.number(cell.low)}, {self.number(cell.high)}]" * bounded
+            return self.number(cell.value), f"[{self.number(cell.low)}, {self.number(cell.high)}]" if bounded else ""
         return cell if isinstance(cell, str) else self.number(cell), ""
 
     def saved(self, cell: Cell, with_interval: bool) -> list[object]:
         if isinstance(cell, str):
-            return [cell, *["", ""] * with_interval]
+            return [cell, "", ""] if with_interval else [cell]
         estimate = cell if isinstance(cell, Estimate) else Estimate(cell)
-        values = [estimate.value, *[estimate.low, estimate.high] * with_interval]
+        values = [estimate.value, estimate.low, estimate.high] if with_interval else [estimate.value]
         return ["" if (text := self.number(value)) == "N/A" else text.removeprefix("+") for value in values]
 
 
@@ -67,18 +67,18 @@ class Table:
 
     def save(self, folder: Path, note: str = "") -> None:
         """Write `name`.csv, with an interval's bounds in columns of their own and `note` beside every row."""
-        path = folder / f"{self.name}.csv"
         if not self.rows:
-            path.unlink(missing_ok=True)  # that of an earlier report would pass for this one's
             return
         header: list[str] = []
         rows: list[list[object]] = [[] for _ in self.rows]
         for (title, unit), cells in zip(self.columns, zip(*self.rows, strict=True), strict=True):
             with_interval = any(isinstance(cell, Estimate) for cell in cells)
-            header += [title, *[f"{title} low", f"{title} high"] * with_interval]
+            header += [title, f"{title} low", f"{title} high"] if with_interval else [title]
             for row, cell in zip(rows, cells, strict=True):
                 row += unit.saved(cell, with_interval)
-        write_table(path, header + ["Note"] * bool(note), [row + [note] * bool(note) for row in rows])
+        if note:
+            header, rows = [*header, "Note"], [[*row, note] for row in rows]
+        write_table(folder / f"{self.name}.csv", header, rows)
 
 
 def percent(rate: float) -> str:

@@ -1,66 +1,74 @@
-"""What a model is given for one stretch of speech. Training and the robot both call this."""
+"""Which inputs one model takes, and their settings."""
 
-import math
-import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from turn_models.runtime.inputs.declared import AUDIO, INPUTS, TIMES, WORDS, Moment
 from turn_models.runtime.inputs.text import tokenize
-from turn_models.runtime.inputs.timing import TIMING_FEATURES, Context, Speech
+from turn_models.runtime.inputs.timing import Context, Speech
 
-PADDING, BY_USER, BY_ROBOT, FIRST_UNKNOWN = range(4)  # token ids; the words of an IPU follow BY_USER or BY_ROBOT
-UNKNOWN_BUCKETS = 16
-FIRST_WORD = FIRST_UNKNOWN + UNKNOWN_BUCKETS
-TIMING_WIDTH = TIMING_FEATURES + 2
 _MOST_PIECES = 160  # of a very long text, only the end is tokenized
 
 
 @dataclass(frozen=True)
 class InputSpec:
-    """`names` are some of `samples` (the user's audio up to the IPU's end), `tokens` and `timing`."""
-
-    names: tuple[str, ...]
+    names: tuple[str, ...]  # in `declared.INPUTS` or, for a study, in `ANNOTATED_INPUTS`
     sample_rate: int = 0
     window_samples: int = 0
     language: str = "en"
     vocabulary: tuple[str, ...] = ()
     max_tokens: int = 0
-    newest_first: bool = False  # the order of the tokens; padding always comes last
+    carries_state: bool = False  # if so, it takes a step for all speech and not only for pauses, newest token first
     recognizer_lag_s: float = 0.0
 
     @property
     def window_s(self) -> float:
         return self.window_samples / self.sample_rate if self.window_samples else 0.0
 
+    def needs(self, need: str) -> tuple[str, ...]:
+        """The names of the inputs that need this."""
+        return self._by_need[need]
+
+    def values(self, moment: Moment, *needs: str) -> dict[str, np.ndarray]:
+        """Of all inputs, or of those that have these needs."""
+        return {name: INPUTS[name].value(self, moment) for need in needs or self._by_need for name in self.needs(need)}
+
+    @cached_property
+    def blank(self) -> Moment:
+        """With no words and no sound."""
+        return Moment(Speech(True, 0.0, 1.0), Context(), np.zeros(self.window_samples, np.float32))
+
+    def only(self, names: tuple[str, ...]) -> "InputSpec":
+        """Without the settings of the other inputs."""
+        spec = replace(self, names=names)
+        if not spec.needs(WORDS):
+            spec = replace(spec, vocabulary=(), max_tokens=0)
+        return spec if spec.needs(AUDIO) else replace(spec, sample_rate=0, window_samples=0)
+
+    @property
+    def vocabulary_words(self) -> bool:
+        """Whether it reads whole words from a vocabulary, for which Japanese needs a tokenizer."""
+        return "tokens" in self.names
+
     def tokens(self, speech: Speech) -> list[str]:
         return tokenize(" ".join(word.text for word in speech.words[-_MOST_PIECES:]), self.language)
 
-    def encode(self, speech: Speech, context: Context) -> dict[str, np.ndarray]:
-        """Every input but the samples."""
-        inputs = {}
-        tokens = self.tokens(speech) if "tokens" in self.names else []
-        if "tokens" in self.names:
-            ids = [BY_USER if speech.by_user else BY_ROBOT, *map(self._id, tokens[-self.max_tokens :])]
-            ids = ids[-self.max_tokens :][:: -1 if self.newest_first else 1]
-            inputs["tokens"] = np.array(ids + [PADDING] * (self.max_tokens - len(ids)), np.int32)
-        if "timing" in self.names:
-            slowness = min(3.0, 8 * speech.duration_s / sum(map(len, tokens))) if tokens and speech.by_user else 0.0
-            inputs["timing"] = np.array([*context.features(speech), math.log1p(len(tokens)) / 2, slowness], np.float32)
-        return inputs
-
-    def _id(self, token: str) -> int:
-        # Unknown words that end alike share a vector, since endings tell the most about a word's role.
-        return self._ids.get(token) or FIRST_UNKNOWN + zlib.crc32(token[-2:].encode()) % UNKNOWN_BUCKETS
+    @cached_property
+    def ranks(self) -> dict[str, int]:
+        return {word: rank for rank, word in enumerate(self.vocabulary)}
 
     @cached_property
-    def _ids(self) -> dict[str, int]:
-        return {word: FIRST_WORD + rank for rank, word in enumerate(self.vocabulary)}
+    def _by_need(self) -> dict[str, tuple[str, ...]]:
+        live = [name for name in self.names if name in INPUTS]
+        return {need: tuple(name for name in live if INPUTS[name].needs == need) for need in (AUDIO, WORDS, TIMES)}
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "InputSpec":
         """The inverse of `dataclasses.asdict`."""
-        tuples: dict[str, Any] = {name: tuple(fields[name]) for name in ("names", "vocabulary")}
-        return cls(**fields | tuples)
+        fields = fields | {name: tuple(fields[name]) for name in ("names", "vocabulary")}
+        if fields.pop("newest_first", None) is not None:  # format version 1
+            fields["carries_state"] = "timing" in fields["names"]
+        return cls(**fields)

@@ -71,10 +71,19 @@ def detect_language(texts: Iterable[str]) -> str:
     return max(sorted(+letters), key=letters.__getitem__, default="en")
 
 
+def base_language(language: str) -> str:
+    """`ja` for `ja-JP`."""
+    return language.lower().replace("_", "-").partition("-")[0]
+
+
+def is_spaced(language: str) -> bool:
+    return base_language(language) not in ("ja", *_UNSPACED)
+
+
 def tokenize(text: str, language: str) -> list[str]:
     """Words, or characters in a script with no spaces. In those and in Japanese, spacing changes no token."""
     words = normalize(text).split()
-    language = language.lower().replace("_", "-").partition("-")[0]
+    language = base_language(language)
     if language == "ja":
         return list(_japanese_words("".join(words))) if words else []
     if language in _UNSPACED:

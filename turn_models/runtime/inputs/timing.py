@@ -4,6 +4,9 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
+_MOST_WORDS = 160  # of a very long text, only the end is read
+_MOST_IPUS = 6  # of a turn, whose words are kept
+
 
 class Word(NamedTuple):
     text: str
@@ -23,9 +26,9 @@ class Speech:
     def duration_s(self) -> float:
         return self.end_s - self.start_s
 
-    def joined(self, later: "Speech") -> "Speech":
-        """A robot's utterances count as one until the user speaks, since it does not know its own pauses."""
-        return Speech(self.by_user, self.start_s, max(self.end_s, later.end_s), self.words + later.words)
+    @property
+    def text(self) -> str:
+        return " ".join([word.text for word in self.words[-_MOST_WORDS:]])
 
 
 _BRIEF_S = 0.8  # anything shorter from the robot may be a backchannel, and leaves the user's turn open
@@ -47,6 +50,7 @@ class Context(NamedTuple):
     robot_spoke_last: bool = False
     turn_speech_s: float = 0.0
     turn_ipus: int = 0
+    turn_texts: tuple[str, ...] = ()
     last_hold_s: float = 0.0
     # Running averages, which start at typical values.
     usual_user_s: float = 1.3
@@ -65,23 +69,30 @@ class Context(NamedTuple):
                 turn_speech_s=0.0 if turn_over else self.turn_speech_s,
                 turn_ipus=0 if turn_over else self.turn_ipus,
             )
-        gap_s = speech.start_s - self.user_end_s
-        held = self.turn_ipus > 0 and gap_s < _LONG_GAP_S
+        gap_s, held = speech.start_s - self.user_end_s, self._continues_turn(speech)
         hold_weight = (1 - _MEMORY) * 2 if held and not self.robot_spoke_last else 0.0
         hold = _scaled(gap_s)
         return self._replace(
             user_end_s=speech.end_s,
             user_duration_s=speech.duration_s,
             robot_spoke_last=False,
-            turn_speech_s=held * self.turn_speech_s + speech.duration_s,
-            turn_ipus=held * self.turn_ipus + 1,
+            turn_speech_s=(self.turn_speech_s if held else 0.0) + speech.duration_s,
+            turn_ipus=self.turn_ipus + 1 if held else 1,
+            turn_texts=(*self.turn_before(speech), speech.text)[-_MOST_IPUS:],
             last_hold_s=gap_s if held else 0.0,
             usual_user_s=_averaged(self.usual_user_s, speech.duration_s),
-            usual_robot_s=_averaged(self.usual_robot_s, self.robot_spoke_last * self.robot_duration_s),
+            usual_robot_s=_averaged(self.usual_robot_s, self.robot_duration_s if self.robot_spoke_last else 0.0),
             usual_hold=self.usual_hold + hold_weight * (hold - self.usual_hold),
             usual_hold_square=self.usual_hold_square + hold_weight * (hold * hold - self.usual_hold_square),
             usual_reply=_averaged(self.usual_reply, self.robot_spoke_last),
         )
+
+    def turn_before(self, speech: Speech) -> tuple[str, ...]:
+        """The text of the earlier IPUs in the turn that `speech` goes on with."""
+        return self.turn_texts if speech.by_user and self._continues_turn(speech) else ()
+
+    def _continues_turn(self, speech: Speech) -> bool:
+        return self.turn_ipus > 0 and speech.start_s - self.user_end_s < _LONG_GAP_S
 
     def features(self, speech: Speech) -> list[float]:
         """Describes `speech`, which comes next in this context."""
@@ -109,6 +120,3 @@ class Context(NamedTuple):
 
 def _averaged(average: float, value: float) -> float:
     return _MEMORY * average + (1 - _MEMORY) * value
-
-
-TIMING_FEATURES = len(Context().features(Speech(True, 0.0, 1.0)))

@@ -1,21 +1,10 @@
 """Turns a recognizer's running hypotheses into timed words, for training and for the robot alike."""
 
-from collections.abc import Iterable
-from functools import cached_property
-
-from turn_models.runtime.inputs.text import normalize, tokenize
+from turn_models.runtime.inputs.text import is_spaced, normalize
 from turn_models.runtime.inputs.timing import Word
 
 LATEST_WORD_S = 2.0  # into a pause; a later word is not about the speech before it
 MAX_PIECES = 2000  # far more than any model reads; keeps memory flat when a recognizer never starts afresh
-
-
-def first_word_s(start_s: float, lag_s: float, last_ipu_end_s: float, robot_ends_s: Iterable[float]) -> float:
-    """When text starts to be about the IPU that began at `start_s`.
-
-    Text that is too late for the last IPU, and not from the robot's turn since, is early for this one.
-    """
-    return min(start_s + lag_s, max([last_ipu_end_s + LATEST_WORD_S, *robot_ends_s]))
 
 
 class Transcript:
@@ -26,7 +15,7 @@ class Transcript:
     """
 
     def __init__(self, language: str) -> None:
-        self._language = language
+        self._spaced = is_spaced(language)  # where spacing means nothing, characters are kept in place of words
         self._settled: list[Word] = []
         self._open: list[Word] = []
         self._paused = self._answered = False
@@ -58,11 +47,6 @@ class Transcript:
 
     def forget(self, before_s: float) -> None:
         self._settled = [word for word in self._settled if word.arrival_s >= before_s]
-
-    @cached_property
-    def _spaced(self) -> bool:
-        """Where spacing means nothing, characters are kept in place of words."""
-        return len(tokenize("a b", self._language)) == 2
 
     def _continues(self, pieces: list[str]) -> bool:
         earlier = [word.text for word in self._open]

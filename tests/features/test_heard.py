@@ -2,7 +2,7 @@ import pytest
 
 from turn_models.corpus.dialogue import Dialogue, Hypothesis, Segment
 from turn_models.corpus.labels import LabelRules, label_dialogue
-from turn_models.features.speech import Condition, as_heard
+from turn_models.features.heard import Condition, as_heard
 from turn_models.runtime.inputs.spec import InputSpec
 
 # user   |we|went|        |to|kyoto|
@@ -15,6 +15,7 @@ ROWS = [
     ("user", 1.8, 2.6, "kyoto"),
     ("robot", 2.5, 3.5, "when was that"),
     ("robot", 4, 5, "tell me"),
+    ("user", 6, 7, "may"),
 ]
 
 
@@ -31,7 +32,7 @@ def views(spec, step):
 def test_the_robots_speech_comes_after_the_ipu_that_it_began_in():
     spec, steps = heard()
     said = [" ".join(spec.tokens(step.speech)) for step in steps]
-    assert said == ["we went", "mm", "to kyoto", "when was that tell me"]
+    assert said == ["we went", "mm", "to kyoto", "when was that tell me", "may"]
 
 
 def test_a_late_word_revises_the_pause():
@@ -39,6 +40,11 @@ def test_a_late_word_revises_the_pause():
     assert views(spec, steps[2]) == [(0.2, "to"), (0.3, "to kyoto")]
     spec, steps = heard(lag_s=0.2)
     assert views(spec, steps[2]) == [(0.2, "to kyoto")]
+
+
+def test_late_words_come_later_than_the_others_whatever_the_lag():
+    spec, steps = heard(lag_s=1.1, condition=Condition.LATE_WORDS)
+    assert views(spec, steps[2]) == [(0.2, "")]
 
 
 def test_conditions_withhold_what_they_name():
