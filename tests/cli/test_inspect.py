@@ -75,3 +75,20 @@ def test_real_folders_are_read_as_they_are(data, name, dialogues, with_audio, la
     figures = inspect_corpus(InspectSettings(corpus=data / name))
     assert [figures[key] for key in ("dialogues", "with_audio", "language")] == [dialogues, with_audio, language]
     assert figures["problems"] == [] and figures["holds"] and figures["ends"]
+
+
+def test_accents_under_an_ascii_locale(command, tmp_path):
+    (tmp_path / "café.csv").write_bytes(TABLE.replace("user", "Zoë").encode())
+    narrow = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert "Zo\\xeb" in command("inspect", tmp_path, env=narrow).stdout
+    assert "Zoë" in json.loads(command("inspect", tmp_path, "--json", env=narrow).stdout)["speaker_names"]
+
+
+def test_an_unknown_home_folder_is_a_missing_path(command):
+    assert "does not exist" in command("inspect", "--corpus=~nouser/x", "--backchannels=~nouser/y", status=2).stderr
+
+
+def test_wide_characters_keep_the_columns_aligned(command, tmp_path):
+    (tmp_path / "d.csv").write_bytes(TABLE.replace("robot", "ロボット").encode())
+    lanes = [line for line in command("inspect", tmp_path).stdout.split("\n") if line.endswith("|")]
+    assert [lane.split("|")[0] for lane in lanes] == ["  user      ", "  ロボット  "]

@@ -1,3 +1,4 @@
+import av
 import numpy as np
 import pytest
 import soundfile
@@ -56,3 +57,48 @@ def test_bad_audio_is_named(tmp_path):
     for name, channel, cause in (*cases, ("nan.wav", 0, "not numbers")):
         with pytest.raises(InputError, match=f"{name}.*{cause}"):
             read_span(Track(tmp_path / name, channel), 0, 1, 8000)
+
+
+def save_container(path, codec, rate, start_s=0, **options):
+    samples = sweeps(rate, 6).astype(np.float32)
+    with av.open(str(path), "w", options=options) as file:
+        track = file.add_stream(codec, rate, layout="stereo")
+        track.bit_rate = 192_000
+        frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(samples.T), "fltp", "stereo")
+        frame.sample_rate, frame.pts = rate, start_s * rate
+        file.mux(track.encode(frame) + track.encode(None))
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "rate", "options"),
+    [
+        ("a.m4a", "aac", 44_100, {}),
+        ("a.m4a", "alac", 16_000, {}),
+        ("a.mp4", "aac", 32_000, {"start_s": 1}),
+        ("a.mov", "pcm_s16le", 48_000, {}),
+        ("a.webm", "libopus", 48_000, {}),
+        ("a.webm", "libopus", 48_000, {"live": "1"}),  # as a browser records, with no length and no index
+        ("a.opus", "libopus", 48_000, {}),
+    ],
+)
+def test_the_files_of_phones_and_meetings_give_the_sound_at_its_time(tmp_path, name, codec, rate, options):
+    save_container(tmp_path / name, codec, rate, **options)
+    start_s = options.get("start_s", 0)
+    track, truth = Track(tmp_path / name, 1, -start_s), sweeps(8000, 6)[:, 1]
+    info = audio_info(track.path)
+    assert (info.channels, info.duration_s) == (2, pytest.approx(6 + start_s, abs=0.07))
+    spans = [(0.5, 1), (4, 5), (2, 2.5), (2.25, 3)]
+    heard = [*read_spans(track, spans, 8000), np.concatenate(list(stream(track, 8000)))[800:44_000]]
+    for (first_s, last_s), samples in zip([*spans, (0.1, 5.5)], heard, strict=True):
+        # WebM states times in milliseconds, so a seek may be a few samples off.
+        shifted = (np.roll(truth, shift)[round(first_s * 8000) : round(last_s * 8000)] for shift in range(-8, 9))
+        assert max(np.corrcoef(samples, expected)[0, 1] for expected in shifted) > 0.97
+        assert samples.std() == pytest.approx(truth.std(), rel=0.1)
+
+
+def test_a_recording_of_over_48_hours_or_a_damaged_one_is_refused(tmp_path):
+    soundfile.write(tmp_path / "long.wav", np.zeros(49 * 3600), 1)
+    (tmp_path / "cut.m4a").write_bytes(b"\0\0\0\x18ftypM4A " + bytes(100))
+    for name, cause in (("long.wav", "over 48 hours"), ("cut.m4a", "cannot be read")):
+        with pytest.raises(InputError, match=f"{name}.*{cause}"):
+            audio_info(tmp_path / name)

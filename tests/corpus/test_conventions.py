@@ -17,6 +17,9 @@ from turn_models.corpus.readers.conventions import clean, without_chat_codes
         ("[laughter-really] wh[at]- them_1 [lem'guini/linguini]", "really wh them lem'guini"),
         ("{F Uh, } ye::ah (0.5) ((cough)) no", "uh yeah no"),
         ("laugh", "laugh"),
+        (".hh so °h ((points at the map)) the ri↑ver wa(h)s", "so the river was"),
+        ("(( the old mill )) ((i guess))", "the old mill i guess"),
+        ("(%HESITATION) well", "uh well"),
         ("(笑 そうです)", "そうです"),
     ],
 )
@@ -25,13 +28,16 @@ def test_tags_leave_the_words(transcript, words):
 
 
 @pytest.mark.parametrize(
-    "mark", ["[noise]", "<笑>", "(L)", "（笑）", "(P)", "*laughs*", "ggg", "sil", "{cough}", "..."]
+    "mark",
+    ["[noise]", "<笑>", "(L)", "（笑）", "(P)", "*laughs*", "ggg", "sil", "{cough}", "...", "°hhh", "hh°", "((waves))"],
 )
 def test_noise_is_not_speech(mark):
     assert clean(mark) is None
 
 
-@pytest.mark.parametrize("mark", ["", "(?)", "<unk>", "<UNIN/>", "<INAUDIBLE_SPEECH/>", "xxx", "(( ))", "[inaudible]"])
+@pytest.mark.parametrize(
+    "mark", ["", "(?)", "<unk>", "<UNIN/>", "<INAUDIBLE_SPEECH/>", "xxx", "(( ))", "[inaudible]", "[PII]"]
+)
 def test_unknown_words_are_speech(mark):
     assert clean(mark) == ("", False)
 

@@ -1,4 +1,5 @@
 import csv
+import gzip
 import random
 
 import pytest
@@ -48,6 +49,7 @@ def test_what_is_written_is_read_again(tmp_path):
         ("ユーザー,はい", ["utf-8", "utf-8-sig", "utf-16", "cp932"]),
         ("主人,①髙橋さん～", ["utf-8", "cp932"]),
         ("René,déjà vu… c’est ça", ["utf-8", "cp1252"]),
+        ("Ann,it’s fine", ["utf-8", "cp1252"]),
         ("Muë,Râmô-Geçvôlô", ["utf-8"]),
         ("Jürgen,schön grüßen", ["utf-8", "cp1252"]),
     ],
@@ -58,15 +60,11 @@ def test_usual_encodings(tmp_path, text, encodings):
         assert ",".join(read_table(tmp_path / "t.csv")[0].cells.values()) == text, encoding
 
 
-@pytest.mark.parametrize(
-    ("text", "encoding"),
-    [("it’s fine", "cp1252"), ("京都に行きました", "euc-jp"), ("我去了京都", "gbk"), ("привет", "cp1251")],
-)
-def test_an_encoding_that_is_not_plain_needs_the_flag(tmp_path, text, encoding):
-    (tmp_path / "t.csv").write_bytes(f"speaker,text\nA,{text}\n".encode(encoding))
-    with pytest.raises(InputError, match="--encoding"):
-        read_table(tmp_path / "t.csv")
-    assert read_table(tmp_path / "t.csv", encoding=encoding)[0]["text"] == text
+@pytest.mark.parametrize(("text", "encoding"), [("はい", "euc-jp"), ("京都", "cp932"), ("привет", "cp1251")])
+def test_the_flag_names_the_encoding_of_files_that_are_not_unicode(tmp_path, text, encoding):
+    for saved_as in (encoding, "utf-8", "utf-16"):
+        (tmp_path / "t.csv").write_bytes(f"speaker,text\nA,{text}\n".encode(saved_as))
+        assert read_table(tmp_path / "t.csv", encoding=encoding)[0]["text"] == text
 
 
 def test_numbers():
@@ -80,3 +78,9 @@ def test_a_huge_file_is_refused_unread(tmp_path):
         file.truncate(documents.MAX_FILE_BYTES + 1)
     with pytest.raises(InputError, match="over 200 MB"):
         read_table(tmp_path / "t.csv")
+
+
+def test_a_small_file_that_unpacks_to_a_huge_one_is_refused(tmp_path):
+    (tmp_path / "t.csv.gz").write_bytes(gzip.compress(bytes(10_000_000)) * 1000)
+    with pytest.raises(InputError, match="over 200 MB"):
+        read_table(tmp_path / "t.csv.gz")

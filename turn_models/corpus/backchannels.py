@@ -4,6 +4,7 @@ import logging
 import re
 import unicodedata
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from turn_models.corpus.readers.documents import read_text
@@ -37,19 +38,26 @@ class WordList:
 
     def is_backchannel(self, text: str) -> bool:
         """Whether the text is a chain of listed entries, however a recognizer spaced it."""
-        letters = _letters(text)
-        if not 0 < len(letters) <= _LONGEST_CHARACTERS:
-            return False
-        boundaries = [0]
-        for stop in range(1, len(letters) + 1):
-            if any(letters[start:stop] in self.backchannels for start in boundaries):
-                boundaries.append(stop)
-        return boundaries[-1] == len(letters)
+        return _is_chain(text, self.backchannels)
 
     def is_question(self, text: str) -> bool:
         if self.question is None:
             return False
         return bool(self.question.search(text if text.isascii() else text.replace(" ", "")))
+
+
+@lru_cache(maxsize=4096)
+def _is_chain(text: str, entries: frozenset[str]) -> bool:
+    letters = _letters(text)
+    if not 0 < len(letters) <= _LONGEST_CHARACTERS:
+        return False
+    boundaries = [0]
+    for stop in range(1, len(letters) + 1):
+        for start in boundaries:
+            if letters[start:stop] in entries:
+                boundaries.append(stop)
+                break
+    return boundaries[-1] == len(letters)
 
 
 def _letters(text: str) -> str:

@@ -1,10 +1,13 @@
 """What a corpus is made of. All times are seconds on the dialogue's shared timeline."""
 
 from dataclasses import dataclass, field, fields
+from operator import attrgetter
 from pathlib import Path
 
+MAX_TIME_S = 48 * 3600
 
-@dataclass(frozen=True, slots=True)
+
+@dataclass(slots=True, unsafe_hash=True)  # never changed once it is read, but a frozen one is far slower to make
 class Segment:
     """One annotated stretch of speech: a word or a whole utterance. Noise and laughter are not segments."""
 
@@ -50,10 +53,11 @@ class Dialogue:
     source: Path | None = None  # the annotation file, for messages
     words_placed: bool = True  # false where rows span pauses, so that it is not known which words came before each
     copy_of: str = ""  # for a dialogue that is in the corpus more than once, the name of the first
+    unread: tuple[tuple[float, float], ...] = ()  # spans that may hold speech that is not among the segments
 
     @property
     def speakers(self) -> list[str]:
-        return sorted({segment.speaker for segment in self.segments})
+        return sorted(set(map(attrgetter("speaker"), self.segments)))
 
     @property
     def has_text(self) -> bool:

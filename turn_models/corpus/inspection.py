@@ -86,7 +86,7 @@ def _table(dialogues: Sequence[LabelledDialogue]) -> list[dict[str, Any]]:
     ipus: Counter[tuple[str | None, str | None]] = Counter()
     pauses: dict[tuple[str | None, str | None], list[Pause]] = defaultdict(list)
     for dialogue in dialogues:
-        for scenario in (dialogue.scenario, None)[: 1 + several]:
+        for scenario in (dialogue.scenario, None) if several else (dialogue.scenario,):
             ipus.update((scenario, ipu.speaker) for ipu in dialogue.ipus)
             ipus[scenario, None] += len(dialogue.ipus)
             pauses[scenario, None] += dialogue.pauses

@@ -2,9 +2,10 @@
 
 import math
 import re
-import unicodedata
 from collections.abc import Sequence
 from typing import Any
+
+from tabulate import tabulate
 
 from turn_models.corpus.reading_log import describe_note
 
@@ -29,8 +30,7 @@ def describe(figures: dict[str, Any]) -> str:
         ["Notes", *(f"  {describe_note(n['note'], n['about'])}" for n in figures["notes"])] if figures["notes"] else [],
         [figures["sufficiency"]["verdict"]],
     ]
-    # A name in a file must not reach the terminal as an escape sequence.
-    return "\n\n".join("\n".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", "?", line) for line in s) for s in sections if s)
+    return "\n\n".join("\n".join(map(_printable, section)) for section in sections if section)
 
 
 def _overview(figures: dict[str, Any]) -> list[str]:
@@ -41,7 +41,9 @@ def _overview(figures: dict[str, Any]) -> list[str]:
         f"User: {', '.join(figures['users']) or 'not named, so all speakers count (see --user)'}",
         f"Groups of speakers: {figures['groups'] or 'not known, so a person may be on both sides of a split'}",
     ]
-    return lines + [f"Synthetic speech: {figures['synthetic']:,} dialogues"] * bool(figures["synthetic"])
+    if figures["synthetic"]:
+        lines.append(f"Synthetic speech: {figures['synthetic']:,} dialogues")
+    return lines
 
 
 def _table(rows: list[dict[str, Any]]) -> list[str]:
@@ -93,14 +95,14 @@ def _timeline(timeline: dict[str, Any]) -> list[str]:
 
 
 def _aligned(rows: Sequence[Sequence[str]], sides: str) -> list[str]:
-    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
-    lines = []
-    for row in rows:
-        gaps = [" " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)]
-        cells = (cell + gap if side == "<" else gap + cell for cell, gap, side in zip(row, gaps, sides, strict=True))
-        lines.append(("  " + "  ".join(cells)).rstrip())
-    return lines
+    if not rows:
+        return []
+    cells = [[_printable(cell) for cell in row] for row in rows]
+    aligns = ["left" if side == "<" else "right" for side in sides]
+    table = tabulate(cells, tablefmt="plain", colalign=aligns, disable_numparse=True)
+    return [f"  {line}" for line in table.split("\n")]
 
 
-def _width(text: str) -> int:
-    return sum(1 + (unicodedata.east_asian_width(character) in "WF") for character in text)
+def _printable(text: str) -> str:
+    """A name in a file must not reach the terminal as an escape sequence."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", "?", text)

@@ -5,11 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
+from operator import attrgetter
 from pathlib import Path
 
 from turn_models.corpus.backchannels import WordList
 from turn_models.corpus.dialogue import Dialogue, Ipu, LabelledDialogue, Pause, Segment
 from turn_models.corpus.intentions import load_intentions
+from turn_models.corpus.readers.spans import Span, SpanIndex
 from turn_models.runtime.policy import PAUSE_S
 
 BARGE_IN_S = 1.0  # a reply that overlaps by more than this broke in
@@ -27,6 +29,7 @@ BACKCHANNEL = "backchannel"
 INSIDE = "inside another speaker's IPU"
 BARGE_IN = "barge-in"
 CUT_IN = "the robot cut in"
+UNREAD = "before speech that was left out"
 LAST = "last in the dialogue"
 
 
@@ -46,13 +49,16 @@ class LabelRules:
 def find_ipus(segments: Iterable[Segment]) -> list[Ipu]:
     """Each speaker's segments joined over silences of up to 200 ms, in order of start."""
     runs: list[list[Segment]] = []
-    latest: dict[str, tuple[list[Segment], float]] = {}
-    for segment in sorted(segments, key=lambda segment: segment.start_s):
-        run, end_s = latest.get(segment.speaker, ([], -math.inf))
+    latest: dict[str, list[Segment]] = {}
+    ends_s: dict[str, float] = defaultdict(lambda: -math.inf)
+    for segment in sorted(segments, key=attrgetter("start_s")):
+        speaker, end_s = segment.speaker, ends_s[segment.speaker]
         if segment.start_s - end_s > PAUSE_S + _ROUNDING_S:
-            runs.append(run := [])
-        run.append(segment)
-        latest[segment.speaker] = run, max(end_s, segment.end_s)
+            latest[speaker] = []
+            runs.append(latest[speaker])
+        latest[speaker].append(segment)
+        if segment.end_s > end_s:
+            ends_s[speaker] = segment.end_s
     return _units(runs)
 
 
@@ -70,7 +76,7 @@ def label_dialogue(dialogue: Dialogue, rules: LabelRules) -> LabelledDialogue:
     labelled = LabelledDialogue.of(dialogue, ipus)
     next_own = _next_own(ipus)
     resumes_s = [math.inf if later is None else ipus[later].start_s for later in next_own]
-    tagged = any(segment.backchannel for segment in dialogue.segments)
+    tagged = any(map(attrgetter("backchannel"), dialogue.segments))
 
     floor: list[int] = []  # the IPUs that take or keep the turn
     turn: list[Ipu] = []  # what the turn's holder has said since a listener last answered
@@ -82,7 +88,7 @@ def label_dialogue(dialogue: Dialogue, rules: LabelRules) -> LabelledDialogue:
         else:
             backchannel = listening and _is_backchannel(ipu, ipus[floor[-1]], resumes_s[floor[-1]], turn, rules)
         if backchannel:
-            ipus[index] = replace(ipu, backchannel=True)
+            ipus[index] = Ipu(ipu.speaker, ipu.start_s, ipu.end_s, ipu.segments, backchannel=True)
             labelled.dropped[index] = BACKCHANNEL
             if ipu.end_s > heard_until_s:
                 turn = []
@@ -95,10 +101,14 @@ def label_dialogue(dialogue: Dialogue, rules: LabelRules) -> LabelledDialogue:
             floor.append(index)
         heard_until_s = max(heard_until_s, ipu.end_s)
 
+    unread = SpanIndex(dialogue.unread)
     for index, following in pairwise(floor):
         ipu = ipus[index]
         is_end = ipus[following].speaker != ipu.speaker
         if index in labelled.dropped:
+            continue
+        if dialogue.unread and _is_across(unread, ipu, ipus[following]):
+            labelled.dropped[index] = UNREAD
             continue
         later = next_own[index]
         if is_end and later is not None and _is_cut_in(dialogue, ipus[following], ipus[later]):
@@ -124,11 +134,20 @@ def label_utterances(dialogue: Dialogue, rules: LabelRules) -> LabelledDialogue:
     labelled = LabelledDialogue.of(dialogue, units)
     if units:
         labelled.dropped[len(units) - 1] = LAST
+    unread = SpanIndex(dialogue.unread)
     for index, (unit, following) in enumerate(pairwise(units)):
+        if _is_across(unread, unit, following):
+            labelled.dropped[index] = UNREAD
+            continue
         intention = rules.intention(unit.segments[-1]) or ("backchannel" if unit.backchannel else "")
         gap_s = round(following.start_s - unit.end_s, 6)
         labelled.pauses.append(Pause(labelled, index, following.speaker != unit.speaker, gap_s, intention))
     return labelled
+
+
+def _is_across(unread: SpanIndex[Span], ipu: Ipu, following: Ipu) -> bool:
+    """Whether speech that was left out may lie in the pause, or may go on from the IPU, which leaves no pause."""
+    return unread.over(ipu.end_s, max(following.start_s, ipu.end_s + PAUSE_S)) is not None
 
 
 def _is_backchannel(ipu: Ipu, held: Ipu, resumes_s: float, turn: list[Ipu], rules: LabelRules) -> bool:
@@ -190,5 +209,6 @@ def _sentences(segments: Sequence[Segment]) -> list[list[Segment]]:
 
 
 def _units(runs: Iterable[list[Segment]]) -> list[Ipu]:
-    units = (Ipu(run[0].speaker, run[0].start_s, max(segment.end_s for segment in run), tuple(run)) for run in runs)
+    end_s = attrgetter("end_s")
+    units = (Ipu(run[0].speaker, run[0].start_s, max(map(end_s, run)), tuple(run)) for run in runs)
     return sorted(units, key=lambda unit: (unit.start_s, -unit.end_s, unit.speaker))

@@ -66,7 +66,7 @@ def describe_problems(problems: Sequence[str]) -> str:
 def survey_corpus(settings: CorpusSettings) -> Corpus:
     """As much of the corpus as can be read, with its problems in `log` and not raised."""
     log = ReadingLog()
-    with _collector_paused():
+    with collector_paused():
         entries = []
         with log.collecting():
             entries = Collector(settings, log).collect(settings.corpus_path)
@@ -88,7 +88,7 @@ def survey_corpus(settings: CorpusSettings) -> Corpus:
 
 
 @contextmanager
-def _collector_paused() -> Iterator[None]:
+def collector_paused() -> Iterator[None]:
     """Reading makes a great many lasting objects, which the garbage collector would walk again and again."""
     enabled = gc.isenabled()
     gc.disable()

@@ -105,7 +105,7 @@ def _deal(units: list[_Unit], shares: list[float]) -> list[list[_Unit]]:
             scenarios[unit.scenario].append(unit)
     behind = [0.0] * len(shares)
     for members in scenarios.values():
-        quotas = [_size(members) * share / sum(shares) + 1e-9 * bool(share) for share in shares]
+        quotas = [_size(members) * share / sum(shares) + 1e-9 if share else 0.0 for share in shares]
         behind = [owed + quota for owed, quota in zip(behind, quotas, strict=True)]
         for unit in members:
             size = len(unit.dialogues)

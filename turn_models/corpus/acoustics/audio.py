@@ -1,20 +1,23 @@
 """Reading a speaker's audio by the dialogue's timeline, at any sample rate and in bounded memory."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import soundfile
 import soxr
 
-from turn_models.corpus.dialogue import Track
+from turn_models.corpus.dialogue import MAX_TIME_S, Track
 from turn_models.runtime.errors import InputError
 
-AUDIO_SUFFIXES = (".wav", ".flac", ".ogg", ".opus", ".oga", ".mp3", ".sph", ".aif", ".aiff")
+CONTAINER_SUFFIXES = (".m4a", ".webm", ".mp4", ".mov", ".mkv")
+AUDIO_SUFFIXES = (".wav", ".flac", ".ogg", ".opus", ".oga", ".mp3", ".sph", ".aif", ".aiff", *CONTAINER_SUFFIXES)
 _BLOCK_S = 10
 _RUN_UP_S = 0.3  # a lossy decoder needs this long after a seek to give the true samples
 _SEEK_BEYOND_S = 1.0  # nearer than this, decoding on is cheaper than seeking in a compressed file
@@ -28,7 +31,7 @@ class AudioInfo:
 
 
 def audio_info(path: Path) -> AudioInfo:
-    with _open(path) as file:
+    with closing(_open(path)) as file:
         return AudioInfo(file.samplerate, file.channels, file.frames / file.samplerate)
 
 
@@ -96,17 +99,17 @@ class _Sequential(soundfile.SoundFile):
 class _Reader:
     """The tracks that share a file, as [samples, tracks]. It keeps the last span, so that overlaps are decoded once."""
 
-    def __init__(self, file: soundfile.SoundFile, offset_s: float, channels: dict[int, int]) -> None:
+    def __init__(self, path: Path, file: Any, offset_s: float, channels: dict[int, int]) -> None:
         self.rows = list(channels)  # the tracks' places in the caller's list
-        self._file, self._offset_s, self._channels = file, offset_s, list(channels.values())
+        self._path, self._file, self._offset_s, self._channels = path, file, offset_s, list(channels.values())
         if not all(0 <= channel < file.channels for channel in self._channels):
             raise InputError(
-                f"{file.name} has {file.channels} channel(s), fewer than its speakers are said to use. "
+                f"{path} has {file.channels} channel(s), fewer than its speakers are said to use. "
                 "Correct the channels in the manifest."
             )
-        lossy = file.format in ("OGG", "MP3")
-        self._run_up = round(_RUN_UP_S * file.samplerate) * lossy
-        self._reach = round(_SEEK_BEYOND_S * file.samplerate) * lossy
+        lossy = not isinstance(file, soundfile.SoundFile) or file.format in ("OGG", "MP3")
+        self._run_up = round(_RUN_UP_S * file.samplerate) if lossy else 0
+        self._reach = round(_SEEK_BEYOND_S * file.samplerate) if lossy else 0
         self._kept = self._silence(0)
         self._position = 0  # of the file, and of the end of what is kept
 
@@ -134,11 +137,11 @@ class _Reader:
         if first >= last:
             return samples
         if not self._position - len(self._kept) <= first <= self._position + self._reach:
-            with _explained(Path(self._file.name)):
+            with _explained(self._path):
                 self._position = self._file.seek(max(0, first - self._run_up))
             self._kept = self._kept[:0]
         if last > self._position:
-            with _explained(Path(self._file.name)):
+            with _explained(self._path):
                 fresh = self._file.read(last - self._position, "float32", always_2d=True)[:, self._channels]
             # An MP3's header may promise more than it holds.
             missing = self._silence(last - self._position - len(fresh))
@@ -146,7 +149,7 @@ class _Reader:
             self._position = last
         samples[first - start : last - start] = self._kept[first - self._position :][: last - first]
         if not np.isfinite(samples).all():
-            raise InputError(f"{self._file.name} holds samples that are not numbers. Export the recording again.")
+            raise InputError(f"{self._path} holds samples that are not numbers. Export the recording again.")
         return samples
 
 
@@ -156,14 +159,34 @@ def _readers(tracks: Sequence[Track]) -> Iterator[list[_Reader]]:
     for row, track in enumerate(tracks):
         channels[track.path, track.offset_s][row] = track.channel
     with ExitStack() as stack:
-        yield [_Reader(stack.enter_context(_open(path)), offset_s, rows) for (path, offset_s), rows in channels.items()]
+        yield [
+            _Reader(path, stack.enter_context(closing(_open(path, decoding=True))), offset_s, rows)
+            for (path, offset_s), rows in channels.items()
+        ]
 
 
-def _open(path: Path) -> soundfile.SoundFile:
+def _open(path: Path, decoding: bool = False) -> Any:
+    """A soundfile.SoundFile, or a Container, which has the same few methods."""
     if not path.is_file():
         raise InputError(f"The audio file {path} is missing. Put it there, or correct its name.")
-    with _explained(path):
-        return _Sequential(path)
+    if path.suffix.lower() in CONTAINER_SUFFIXES:
+        file = _container(path)
+    else:
+        with _explained(path):
+            file = _Sequential(os.fsencode(path))
+        if decoding and file.subtype == "OPUS" and file.samplerate == 48_000:  # FFmpeg takes half the time
+            file.close()
+            file = _container(path)
+    if file.frames > MAX_TIME_S * file.samplerate:
+        file.close()
+        raise InputError(f"{path} lasts over {MAX_TIME_S // 3600} hours. Split it into shorter recordings.")
+    return file
+
+
+def _container(path: Path) -> Any:
+    from turn_models.corpus.acoustics.containers import Container  # slow to import, and few corpora need it
+
+    return Container(path)
 
 
 @contextmanager

@@ -1,34 +1,35 @@
 """From files to annotations: reads each, joins speakers' sides, and picks one where a dialogue is there twice."""
 
 import dataclasses
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from pathlib import Path
 
-from turn_models.corpus.dialogue import Segment
-from turn_models.corpus.discovery.folders import FileIndex
+from turn_models.corpus.discovery import speakers
+from turn_models.corpus.discovery.folders import FileIndex, unpacked
 from turn_models.corpus.discovery.sides import group_sides
 from turn_models.corpus.names import fold, some
-from turn_models.corpus.readers.annotation import UNTIMED, Annotation, NoDialogueError, Source
-from turn_models.corpus.readers.formats import READERS, reader_for
-from turn_models.corpus.readers.overlap import covered_share
+from turn_models.corpus.readers.annotation import Annotation, NoDialogueError, Source
+from turn_models.corpus.readers.formats import READERS, reader_for, why_unread
 from turn_models.corpus.reading_log import ReadingLog
 from turn_models.corpus.settings import CorpusSettings
 from turn_models.progress import progress
 from turn_models.runtime.errors import InputError
 
-_MOST_OVERLAP = 0.6
-
 
 def read_file(path: Path, files: FileIndex, settings: CorpusSettings) -> list[Annotation]:
     reader = reader_for(path)
     if reader is None:
-        workbook = path.suffix.lower().startswith((".xls", ".ods", ".numbers"))
-        raise NoDialogueError(f"{path}: {'save the workbook as CSV' if workbook else 'not an annotation format'}")
-    annotations = [a for a in reader(Source(path, settings, files)) if a.segments or a.problems or a.published]
-    if not annotations:
-        raise NoDialogueError(f"{path}: no speech is annotated in it")
+        raise NoDialogueError(f"{path}: {why_unread(path)}")
+    annotations = reader(Source(path, settings, files))
+    for annotation in annotations:
+        annotation.settle_brackets()
+        speakers.unify_spellings(annotation)
+        if len(annotations) > 1:
+            annotation.title = f"{path} ({annotation.name})"
+    if not any(annotation.segments or annotation.problems or annotation.published for annotation in annotations):
+        causes = some(f"{count:,} {cause}" for a in annotations for cause, count in (+a.left_out).items())
+        raise NoDialogueError(f"{path}: no speech is annotated in it{f'; it has {causes}' if causes else ''}")
     return annotations
 
 
@@ -56,17 +57,23 @@ def report(annotation: Annotation, log: ReadingLog) -> bool:
     """Pass on what the reader found, and tell whether the annotation is a sound dialogue."""
     log.problems += annotation.problems
     log.left_out += annotation.left_out
+    about = annotation.title or annotation.path
     for note in annotation.notes:
-        log.note(note, annotation.path)
-    if annotation.left_out[UNTIMED]:
-        log.note("speech that has no times is left out", annotation.path)
-    if not annotation.problems and len(annotation.speakers) < 2:
-        log.note(
-            "holds no dialogue (only one speaker; name the speaker in each row, or add the other's file, NAME_SPEAKER)",
-            annotation.path,
-        )
+        log.note(note, about)
+    if annotation.unread:
+        log.note("some speech is left out, and the pauses where it may lie have no label", about)
+    if annotation.problems:
         return False
-    return not annotation.problems
+    if len(names := annotation.speakers) < 2:
+        remedy = "name the speaker in each row, or add the other's file, NAME_SPEAKER"
+        log.note(f"holds no dialogue ({f'only one speaker; {remedy}' if names else 'no speech'})", about)
+        return False
+    if twins := speakers.with_same_times(annotation.segments):
+        log.problems.append(
+            f"{about}: the rows of {twins[0]} and {twins[1]} have the same times, so they do not show who speaks "
+            "when. Give each row the times of its own speech."
+        )
+    return not twins
 
 
 def join(name: str, sides: Iterable[tuple[str, Annotation]]) -> Annotation:
@@ -87,20 +94,10 @@ def join(name: str, sides: Iterable[tuple[str, Annotation]]) -> Annotation:
         joined.offsets_s |= part.offsets_s
         joined.companions += part.companions
         joined.left_out += part.left_out
+        joined.unread += part.unread
         joined.notes += part.notes
         joined.problems += part.problems
     return joined
-
-
-def with_one_spelling(annotation: Annotation) -> Annotation:
-    """`Robot` and `robot` are one speaker, under the commoner spelling."""
-    counts = Counter(segment.speaker for segment in annotation.segments)
-    usual = {fold(name): unicodedata.normalize("NFC", name) for name, _ in reversed(counts.most_common())}
-    if set(usual.values()) != set(counts):
-        annotation.segments = [dataclasses.replace(s, speaker=usual[fold(s.speaker)]) for s in annotation.segments]
-    if len(usual) < len(counts):
-        annotation.notes.append("speakers' names that differ only in letter case or width were taken as one")
-    return annotation
 
 
 def _grouped(annotations: Iterable[Annotation], key: Callable[[Annotation], Hashable]) -> list[list[Annotation]]:
@@ -114,23 +111,23 @@ def _with_sides_joined(annotations: list[Annotation], log: ReadingLog) -> list[A
     whole: list[Annotation] = []
     published, single = [], {}
     files = Counter(annotation.path for annotation in annotations)
-    for annotation in map(with_one_spelling, annotations):
+    for annotation in annotations:
         if annotation.published and annotation.channels:
             published.append(annotation)
-        elif len(annotation.speakers) == 1 and files[annotation.path] == 1:
+        elif files[annotation.path] == 1 and len(annotation.speakers) == 1:
             single[annotation.path] = annotation
         else:
             whole.append(annotation)
-    for parts in _grouped(published, lambda side: (side.name, side.path.parent, side.path.suffix)):
+    for parts in _grouped(published, lambda side: (side.name, side.path.parent, unpacked(side.path).suffix)):
         whole.append(join(parts[0].name, (("", part) for part in parts)))
 
-    for same_format in _grouped(single.values(), lambda side: side.path.suffix.lower()):
+    for same_format in _grouped(single.values(), lambda side: unpacked(side.path).suffix.lower()):
         for name, paths in group_sides(side.path for side in same_format):
             sides = {speaker: single.pop(path) for speaker, path in paths.items()}
             inside = {fold(side.speakers[0]) for side in sides.values()}
             named_inside = len(inside) == len(sides) and "" not in inside and inside != set(map(fold, sides))
             joined = join(name, (("" if named_inside else speaker, side) for speaker, side in sides.items()))
-            if _talk_at_once(joined.segments):
+            if speakers.talk_at_once(joined.segments):
                 log.problems.append(
                     f"{some(paths.values())}: named like the sides of one dialogue, but they speak at the same time "
                     "throughout. If each is a recording of its own, name the speaker in each row."
@@ -138,17 +135,6 @@ def _with_sides_joined(annotations: list[Annotation], log: ReadingLog) -> list[A
             else:
                 whole.append(joined)
     return whole + list(single.values())
-
-
-def _talk_at_once(segments: Iterable[Segment]) -> bool:
-    """Whether every speaker mostly overlaps the others, which the sides of a real dialogue never do."""
-    spans = defaultdict(list)
-    for segment in segments:
-        spans[segment.speaker].append((segment.start_s, segment.end_s))
-    return len(spans) > 1 and all(
-        covered_share(own, [span for other in spans.values() if other is not own for span in other]) > _MOST_OVERLAP
-        for own in spans.values()
-    )
 
 
 def _one_of_each(annotations: list[Annotation], log: ReadingLog) -> list[Annotation]:

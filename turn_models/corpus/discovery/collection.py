@@ -6,12 +6,13 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
 from turn_models.corpus.dialogue import Dialogue, Track
 from turn_models.corpus.discovery import annotation_files
-from turn_models.corpus.discovery.folders import FileIndex, list_files, neighbours
+from turn_models.corpus.discovery.folders import FileIndex, list_files, neighbours, unpacked
 from turn_models.corpus.discovery.manifest import SPLITS, Listing, is_manifest, is_named_manifest, read_manifest
 from turn_models.corpus.discovery.pairing import (
     Audio,
@@ -24,9 +25,9 @@ from turn_models.corpus.discovery.pairing import (
 )
 from turn_models.corpus.discovery.sides import group_sides
 from turn_models.corpus.names import find_name, fold, some, split_speaker
-from turn_models.corpus.readers import recognizer_logs
 from turn_models.corpus.readers.annotation import Annotation
 from turn_models.corpus.readers.formats import reader_for
+from turn_models.corpus.readers.recognizer_logs import is_log
 from turn_models.corpus.reading_log import ReadingLog
 from turn_models.corpus.settings import CorpusSettings
 from turn_models.runtime.errors import InputError
@@ -83,9 +84,7 @@ class Collector:
     def _file(self, path: Path) -> list[Annotation]:
         """What one file holds, with the other side of the dialogue if it holds one."""
         files = self._near(path)
-        annotations = [
-            annotation_files.with_one_spelling(a) for a in annotation_files.read_file(path, files, self._settings)
-        ]
+        annotations = annotation_files.read_file(path, files, self._settings)
         if len(annotations) > 1 or len(annotations[0].speakers) > 1:
             return annotations
         alike = [other for other in files.paths if reader_for(other) is reader_for(path)]
@@ -110,8 +109,8 @@ class Collector:
             paths = [path for path in paths if manifests.keys().isdisjoint(path.parents)]
 
         files, problems = FileIndex(paths), len(self._log.problems)
-        others = [path for path in paths if not is_audio(path) and not path.name.endswith(recognizer_logs.ENDING)]
-        if not self._settings.hypotheses and (unread := [p for p in paths if p.name.endswith(recognizer_logs.ENDING)]):
+        others = [path for path in paths if not is_audio(path) and not is_log(path)]
+        if not self._settings.hypotheses and (unread := [p for p in paths if is_log(p)]):
             self._log.note("read only with --hypotheses", *unread)
         annotations = annotation_files.read_files(others, files, self._settings, self._log)
         loose = self._annotated(annotations, files, listing)
@@ -158,8 +157,9 @@ class Collector:
                 if audio is None:
                     audio = find_audio(annotation, files, namesakes[annotation])
                 tracks = _shifted(tracks_of(annotation, audio, listing.channels), listing)
-                segments = tuple(sorted(annotation.segments, key=lambda s: (s.start_s, s.end_s, s.speaker)))
-                dialogue = Dialogue(annotation.name, segments, tracks, source=annotation.path)
+                segments = tuple(sorted(annotation.segments, key=attrgetter("start_s", "end_s", "speaker")))
+                unread = tuple(annotation.unread)
+                dialogue = Dialogue(annotation.name, segments, tracks, source=annotation.path, unread=unread)
                 entries.append(Entry(dialogue, annotation.path, annotation))
         return entries
 
@@ -196,7 +196,7 @@ class Collector:
             told = {about for abouts in self._log.remarks.values() for about in abouts}
             data = [file for file in files.paths if reader_for(file) or is_audio(file)]
             data = [file for file in data if not (self._settings.ignore_audio and is_audio(file))]
-            data = [f for f in data if not is_named_manifest(f) and not f.name.endswith(recognizer_logs.ENDING)]
+            data = [f for f in data if not is_named_manifest(f) and not is_log(f)]
             if unlisted := [file for file in data if file not in used and str(file) not in told]:
                 self._log.note(f"not used, since no row of {path.name} leads there", *unlisted)
         return entries
@@ -236,8 +236,9 @@ class Collector:
                 (who, annotation_files.read_file(p, self._near(p), self._settings)[0]) for who, p in listing.annotation
             ]
             if len({who or "".join(side.speakers) for who, side in sides}) < len(sides):
-                sides = [(who or split_speaker(side.path.stem)[1] or side.path.stem, side) for who, side in sides]
-            return [annotation_files.join(listing.dialogue or split_speaker(path.stem)[0], sides)]
+                stems = [unpacked(side.path).stem for _, side in sides]
+                sides = [(who or split_speaker(s)[1] or s, side) for (who, side), s in zip(sides, stems, strict=True)]
+            return [annotation_files.join(listing.dialogue or split_speaker(unpacked(path).stem)[0], sides)]
         if path not in self._shared_files:
             if len(annotations := self._file(path)) <= 1:
                 return annotations
@@ -257,10 +258,11 @@ class Collector:
 
 
 def _stem(path: Path) -> str:
-    return fold(path.stem)
+    return fold(unpacked(path).stem)
 
 
 def _stem_before_speaker(path: Path) -> str:
+    path = unpacked(path)
     return fold(path.name.split(".")[0] if path.suffix == ".xml" else split_speaker(path.stem)[0])
 
 

@@ -41,6 +41,11 @@ def neighbours(path: Path) -> list[Path]:
     return beside + [file for folder in near if folder.is_dir() for file in list_files(folder)]
 
 
+def unpacked(path: Path) -> Path:
+    """The path without .gz, whose name and ending say what the file holds."""
+    return path.with_suffix("") if path.suffix.lower() == ".gz" else path
+
+
 def exists(path: Path) -> bool:
     """False, and no error, also for a name from another system that this one cannot have."""
     return os.path.exists(path)  # noqa: PTH110

@@ -9,7 +9,7 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from turn_models.corpus.dialogue import Dialogue
-from turn_models.corpus.discovery.folders import exists
+from turn_models.corpus.discovery.folders import exists, unpacked
 from turn_models.corpus.discovery.pairing import MIXED, UNUSED_CHANNEL
 from turn_models.corpus.names import find_name, fold
 from turn_models.corpus.readers.documents import read_text
@@ -40,11 +40,11 @@ class Listing:
 
 
 def is_named_manifest(path: Path) -> bool:
-    return path.name.lower() in ("manifest.csv", "manifest.tsv")
+    return unpacked(path).name.lower() in ("manifest.csv", "manifest.tsv")
 
 
 def is_manifest(path: Path, encoding: str | None = None) -> bool:
-    if is_named_manifest(path) or path.suffix.lower() not in (".csv", ".tsv"):
+    if is_named_manifest(path) or unpacked(path).suffix.lower() not in (".csv", ".tsv"):
         return is_named_manifest(path)
     text = read_text(path, encoding)
     return bool(find_header(text, _names_dialogues)) and not find_header(text, lambda keys: Columns.among(keys).timed)
@@ -57,8 +57,9 @@ def _names_dialogues(keys: list[str]) -> bool:
 def read_manifest(path: Path, encoding: str | None, log: ReadingLog) -> list[Listing]:
     text = read_text(path, encoding)
     # A title of one word may stand above the header, so a line with several columns is looked for first.
-    rows = parse_table(text, path, lambda keys: _names_dialogues(keys) and sum(map(bool, keys)) > 1)
-    rows = parse_table(text, path, _names_dialogues) if rows is None else rows
+    table = parse_table(text, path, lambda keys: _names_dialogues(keys) and sum(map(bool, keys)) > 1)
+    table = table or parse_table(text, path, _names_dialogues)
+    rows = table.rows() if table else []
     if not rows:
         raise InputError(f"{path} lists no dialogue. Give it a header from {','.join(COLUMNS)} and a row for each.")
     for title in filter(None, rows[0].cells):

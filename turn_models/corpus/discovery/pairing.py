@@ -9,9 +9,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path, PureWindowsPath
 
-from turn_models.corpus.acoustics.audio import AUDIO_SUFFIXES, audio_info
+from turn_models.corpus.acoustics.audio import AUDIO_SUFFIXES, CONTAINER_SUFFIXES, audio_info
 from turn_models.corpus.dialogue import Track
-from turn_models.corpus.discovery.folders import FileIndex, exists, list_files, neighbours, shared_depth
+from turn_models.corpus.discovery.folders import FileIndex, exists, list_files, neighbours, shared_depth, unpacked
 from turn_models.corpus.discovery.sides import MAX_SIDES, group_sides, is_role
 from turn_models.corpus.names import find_name, fold, some, unique_names
 from turn_models.corpus.readers.annotation import Annotation
@@ -46,27 +46,38 @@ def _annotation_folder(path: Path) -> str:
 
 def find_audio(annotation: Annotation, files: FileIndex, namesakes: Sequence[Path] = ()) -> Audio:
     """Follow the annotation's links, and else go by name. Audio that lies nearer to a namesake is not its own."""
+    # A video stands for the audio of its name, and is itself heard only where there is no other.
+    for unwanted in (CONTAINER_SUFFIXES, ()):
+        if audio := _find_audio(annotation, files, namesakes, unwanted):
+            break
+    return audio
+
+
+def _find_audio(annotation: Annotation, files: FileIndex, namesakes: Sequence[Path], unwanted: Sequence[str]) -> Audio:
     own_depth = max((shared_depth(annotation.path, other) + 1 for other in namesakes), default=0)
 
-    def named(stem: str) -> list[Path]:
-        return files.find(_audio_stem, name_key(stem), annotation.path.parent.parts[:own_depth]) if stem else []
+    def usable(paths: Iterable[Path]) -> list[Path]:
+        return [path for path in paths if is_audio(path) and path.suffix.lower() not in unwanted]
 
-    # A video stands for the audio of its name. Its time origin gives way to that of a link to the audio itself.
-    for link in sorted(annotation.media, key=lambda link: is_audio(Path(link))):
+    def named(stem: str) -> list[Path]:
+        return usable(files.find(_audio_stem, name_key(stem), annotation.path.parent.parts[:own_depth]) if stem else [])
+
+    # A video's time origin gives way to that of a link to the audio itself.
+    for link in sorted(annotation.media, key=lambda link: bool(usable([Path(link)]))):
         direct = Path(os.path.normpath(annotation.path.parent / link))
-        if paths := [direct] if is_audio(direct) and exists(direct) else named(PureWindowsPath(link).stem):
+        if paths := [direct] if usable([direct]) and exists(direct) else named(PureWindowsPath(link).stem):
             annotation.linked[_nearest(paths, annotation.path)] = annotation.media[link]
     linked = annotation.linked
 
     name, speakers = annotation.name, annotation.speakers
     same_name, own = named(name), {}
     for speaker in speakers:
-        side = annotation.sides.get(speaker)
+        side = unpacked(annotation.sides[speaker]).stem if speaker in annotation.sides else ""
         ending = f"_{name_key(speaker)}"
         paths = [p for p in linked if f"_{name_key(p.stem)}".endswith(ending) and name_key(p.stem) != name_key(name)]
         paths = paths or named(f"{name}_{speaker}") or named(f"{speaker}_{name}")
         paths = paths or [path for path in (*linked, *same_name) if fold(path.parent.name) == fold(speaker)]
-        paths = paths or (named(side.stem) if side and fold(side.stem) != fold(name) else [])
+        paths = paths or (named(side) if fold(side) != fold(name) else [])
         if paths:
             own[speaker] = _nearest(paths, annotation.path)
     whole = [path for path in linked if path not in own.values()]
@@ -78,7 +89,9 @@ def find_audio(annotation: Annotation, files: FileIndex, namesakes: Sequence[Pat
             f"{annotation.path} links {some(whole)}, and their names do not say whose each is. "
             "Give the audio in a manifest, as SPEAKER=FILE;SPEAKER=FILE."
         )
-    return {"": _nearest(whole, annotation.path)} if whole else _alone_in_folder(annotation, files)
+    if whole:
+        return {"": _nearest(whole, annotation.path)}
+    return _alone_in_folder(annotation, files, usable(files.find(_audio_folder, str(annotation.path.parent))))
 
 
 def _nearest(paths: Sequence[Path], to: Path) -> Path:
@@ -91,12 +104,10 @@ def _nearest(paths: Sequence[Path], to: Path) -> Path:
     return best[0]
 
 
-def _alone_in_folder(annotation: Annotation, files: FileIndex) -> Audio:
+def _alone_in_folder(annotation: Annotation, files: FileIndex, paths: Sequence[Path]) -> Audio:
     """A folder for each dialogue, whose files have names such as transcript.csv and audio.wav or A.wav."""
-    folder = str(annotation.path.parent)
-    if len(files.find(_annotation_folder, folder)) > max(1, len(annotation.sides)):
+    if len(files.find(_annotation_folder, str(annotation.path.parent))) > max(1, len(annotation.sides)):
         return {}
-    paths = files.find(_audio_folder, folder)
     own = {speaker: path for path in paths if (speaker := find_name(path.stem, annotation.speakers))}
     if not own and len(paths) == 1 and not name_key(paths[0].stem).startswith(f"{name_key(annotation.name)}_"):
         return {"": paths[0]}

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from turn_models.corpus.discovery.folders import unpacked
 from turn_models.corpus.names import fold, split_speaker
 
 MAX_SIDES = 8
@@ -58,7 +59,7 @@ def group_sides(paths: Iterable[Path]) -> list[tuple[str, dict[str, Path]]]:
         found: dict[tuple[Path, str], dict[str, Path]] = defaultdict(dict)
         names: dict[tuple[Path, str], str] = {}
         for path in remaining:
-            if side := form(path):
+            if side := form(unpacked(path)):
                 folder, name, speaker = side
                 names.setdefault((folder, fold(name)), name)
                 found[folder, fold(name)].setdefault(speaker, path)

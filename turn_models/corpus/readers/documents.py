@@ -1,49 +1,52 @@
-"""A user's file as text, JSON or XML, within stated limits."""
+"""A user's file as text, JSON or XML, gzipped or not, within stated limits."""
 
+import gzip
 import json
-import re
+import zlib
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-import charset_normalizer
+import chardet
 
 from turn_models.runtime.errors import InputError
 
 MAX_FILE_BYTES = 200_000_000
-ENCODINGS = ["utf_8", "utf_16", "cp932", "cp1252"]
-
-
-def check_file(path: Path) -> None:
-    if not path.is_file():
-        raise InputError(f"{path}: there is no such file. Check the path.")
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise InputError(f"{path}: the file is over {MAX_FILE_BYTES // 10**6} MB. Split it into smaller files.")
+_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
+# With more single-byte encodings to choose from, short Western text is often taken for one of them.
+_USUAL = ("ascii", "cp932", "cp1252", "euc-jp", "gb18030", "cp949")
 
 
 def read_bytes(path: Path) -> bytes:
-    check_file(path)
-    return path.read_bytes()
+    if not path.is_file():
+        raise InputError(f"{path}: there is no such file. Check the path.")
+    too_large = InputError(f"{path}: the file is over {MAX_FILE_BYTES // 10**6} MB. Split it into smaller files.")
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise too_large
+    if path.suffix.lower() != ".gz":
+        return path.read_bytes()
+    try:
+        with gzip.open(path) as file:
+            content = file.read(MAX_FILE_BYTES + 1)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(f"{path}: cannot be unpacked ({error}). Copy it again, or remove .gz from its name.") from None
+    if len(content) > MAX_FILE_BYTES:
+        raise too_large
+    return content
 
 
 def read_text(path: Path, encoding: str | None = None) -> str:
     """The text with no byte-order mark, and with \\n ending each line."""
-    allowed = ["utf_8", "utf_16", encoding] if encoding else ENCODINGS
-    matches = charset_normalizer.from_bytes(
-        read_bytes(path), cp_isolation=allowed, threshold=10, preemptive_behaviour=False
+    content = read_bytes(path)
+    allowed = (*_UNICODE, encoding) if encoding else _UNICODE + _USUAL
+    found = chardet.detect(
+        content, include_encodings=allowed, no_match_encoding=encoding, max_bytes=MAX_FILE_BYTES, compat_names=False
     )
-    # Bytes that are valid UTF-8 are never anything else, however unusual their letters.
-    match = min(matches, key=lambda match: "utf_8" not in match.could_be_from_charset, default=None)
-    if match is None or (not encoding and _is_garbled(str(match), match.encoding)):
-        raise InputError(f"{path}: its encoding is not plain. Save it as UTF-8, or give --encoding, such as cp1252.")
-    return str(match).lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
-
-
-def _is_garbled(text: str, encoding: str) -> bool:
-    """Nearly any bytes are valid in the legacy encodings: "it’s" in Windows-1252 is "it痴" in CP932."""
-    if encoding == "cp932":
-        return len(re.findall(r"[ぁ-ヿ]|[一-鿿]{2}", text)) <= len(re.findall(r"[｡-ﾟ]", text))
-    return encoding == "cp1252" and bool(re.search(r"[\xa1-\xff]{4}", text))
+    try:
+        text = content.decode(found["encoding"] or "utf-8")
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: its encoding is not plain. Save it as UTF-8, or give --encoding.") from None
+    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
 
 
 def parse_json(text: str, path: Path, first_line: int = 1) -> Any:
@@ -56,9 +59,8 @@ def parse_json(text: str, path: Path, first_line: int = 1) -> Any:
 
 
 def read_xml(path: Path) -> ElementTree.Element:
+    content = read_bytes(path)
     try:
-        return ElementTree.fromstring(read_bytes(path).lstrip())
-    except InputError:
-        raise
+        return ElementTree.fromstring(content.lstrip())
     except (ElementTree.ParseError, ValueError, LookupError) as error:
         raise InputError(f"{path}: not well-formed XML ({error}). Save it again from its editor, as UTF-8.") from None

@@ -4,8 +4,10 @@ import re
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
-from turn_models.corpus.readers.annotation import NON_SPEECH, UNTIMED, Annotation, Source
+from turn_models.corpus.discovery.folders import unpacked
+from turn_models.corpus.readers.annotation import NON_SPEECH, Annotation, Source
 from turn_models.corpus.readers.documents import read_xml
+from turn_models.corpus.readers.spans import Written
 from turn_models.corpus.readers.switchboard import side_of_call
 from turn_models.corpus.readers.tables import parse_number
 from turn_models.runtime.errors import InputError
@@ -43,6 +45,7 @@ def read_terminals(source: Source) -> list[Annotation]:
     ids = [terminal.get(f"{_NITE}id") for terminal in terminals]
     acts = _acts(source, annotation, f"{name}.{speaker}.dialAct.xml", ids, "swbdType")
     words = [index for index, terminal in enumerate(terminals) if terminal.tag == "word"]
+    written: list[Written] = []
     for index, following in zip(words, [*words[1:], None], strict=False):
         word = terminals[index]
         if _is_clitic(word):
@@ -50,11 +53,13 @@ def read_terminals(source: Source) -> list[Annotation]:
         # The treebank writes "do" and "n't" where a recognizer gives "don't".
         parts = [word, terminals[following]] if following and _is_clitic(terminals[following]) else [word]
         times = (parse_number(part.get(f"{_NITE}{edge}", "")) for part in parts for edge in ("start", "end"))
+        text = "".join(part.get("orth", "") for part in parts)
         if len(times_s := [time_s for time_s in times if time_s is not None and time_s >= 0]) < 2:
-            annotation.left_out[UNTIMED] += 1
+            written.append((None, None, text))
         else:
-            text = "".join(part.get("orth", "") for part in parts)
+            written.append((times_s[0], times_s[-1], text))
             annotation.add(f"word {ids[index]}", speaker, times_s[0], times_s[-1], text, *acts[index])
+    annotation.leave_out_untimed(written)
     return [annotation]
 
 
@@ -63,14 +68,14 @@ def _is_clitic(word: Element) -> bool:
 
 
 def _name_and_speaker(path: Path) -> tuple[str, str]:
-    parts = path.name.rsplit(".", 3)
+    parts = _file_name(path).rsplit(".", 3)
     if len(parts) < 4:
         raise InputError(f"{path}: the name gives no speaker. Name it DIALOGUE.SPEAKER.{path.name.split('.', 1)[1]}.")
     return parts[0], parts[1]
 
 
 def _file_name(path: Path) -> str:
-    return path.name
+    return unpacked(path).name
 
 
 def _acts(source: Source, annotation: Annotation, name: str, ids: list[str | None], tag: str) -> list[tuple[str, str]]:

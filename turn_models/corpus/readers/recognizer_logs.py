@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from turn_models.corpus.dialogue import Dialogue, Hypothesis
-from turn_models.corpus.discovery.folders import FileIndex
+from turn_models.corpus.discovery.folders import FileIndex, unpacked
 from turn_models.corpus.names import find_name, fold, some
 from turn_models.corpus.readers.documents import read_text
 from turn_models.runtime.errors import InputError
@@ -15,7 +15,11 @@ _LATEST_S = 600  # after the last speech; a later hypothesis is in another unit 
 
 
 def _file_name(path: Path) -> str:
-    return fold(path.name)
+    return fold(unpacked(path).name)
+
+
+def is_log(path: Path) -> bool:
+    return _file_name(path).endswith(ENDING)
 
 
 def read_hypotheses(dialogue: Dialogue, files: FileIndex, folder: Path) -> tuple[Hypothesis, ...]:

@@ -2,18 +2,20 @@
 
 import re
 import statistics
+import sys
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import repeat
 from pathlib import Path
+from typing import Any
 
+from turn_models.corpus.discovery.folders import unpacked
 from turn_models.corpus.discovery.sides import is_role
 from turn_models.corpus.names import some, split_speaker
-from turn_models.corpus.readers.annotation import UNTIMED, Annotation, Source
+from turn_models.corpus.readers.annotation import NON_SPEECH, UNNAMED, Annotation, Source, is_named
 from turn_models.corpus.readers.conventions import clean
-from turn_models.corpus.readers.tables import YES, Row
-from turn_models.corpus.readers.times import guess_unit, parse_time
+from turn_models.corpus.readers.tables import YES, Table
+from turn_models.corpus.readers.times import guess_unit, parse_times
 from turn_models.runtime.errors import InputError
 
 # The first name that a table has wins.
@@ -79,92 +81,122 @@ def is_time_title(title: str) -> bool:
 
 
 def read_spans(
-    rows: Sequence[Row], columns: Columns, source: Source, annotation: Annotation, noun: str = "line"
-) -> list[tuple[Row, float, float]]:
-    """The rows that have times, each with its start and end in seconds."""
+    table: Table, columns: Columns, source: Source, annotation: Annotation
+) -> tuple[Table, Sequence[float], Sequence[float]]:
+    """The rows that have times, with their starts and ends in seconds."""
     last = "end" if "end" in columns.keys else "length"
-    starts, ends = ([row[key] for row in rows] for key in (columns["start"], columns[last]))
+    starts, ends, texts = table[columns["start"]], table[columns[last]], table[columns["text"]]
     unit = columns.units.get("start") or columns.units.get(last) or source.settings.time_unit
     guessed = unit == "auto"
     if guessed:
         unit = guess_unit(starts, ends, last == "length")
 
-    spans = []
-    for row, start, end in zip(rows, starts, ends, strict=True):
-        start_s, end_s = parse_time(start, unit), parse_time(end, columns.units.get(last, unit))
-        if start_s is not None and end_s is not None:
-            spans.append((row, start_s, end_s + (start_s if last == "length" else 0)))
-        elif start or end:
-            role, cell = ("start", start) if start_s is None else (last, end)
-            annotation.complain(f"{noun} {row.line}", f"the {role} is {cell[:40]!r}. Give a time, as 12.5 or 0:12.5.")
-        else:
-            annotation.left_out[UNTIMED] += 1
+    # They hold no None once the rows without times are taken out.
+    starts_s: Sequence[Any] = parse_times(starts, unit)
+    ends_s: Sequence[Any] = parse_times(ends, columns.units.get(last, unit))
+    if last == "length":
+        ends_s = [None if None in span else sum(span) for span in zip(starts_s, ends_s, strict=True)]
+    if None in starts_s or None in ends_s:
+        timed = []
+        for place, (line, start_s, end_s) in enumerate(zip(table.lines, starts_s, ends_s, strict=True)):
+            if start_s is not None and end_s is not None:
+                timed.append(place)
+            elif starts[place] or ends[place]:
+                role, cell = ("start", starts[place]) if start_s is None else (last, ends[place])
+                annotation.complain(line, f"the {role} is {cell[:40]!r}. Give a time, as 12.5 or 0:12.5.")
+        # With neither times nor words, a row is somebody's speech only if it names them.
+        said = (text or ("" if who else ".") for text, who in zip(texts, table[columns["speaker"]], strict=True))
+        annotation.leave_out_untimed(list(zip(starts_s, ends_s, said, strict=True)))
+        table, starts_s, ends_s = table.part(timed), [starts_s[n] for n in timed], [ends_s[n] for n in timed]
 
-    if guessed and unit == "ms" and spans:
+    if guessed and unit == "ms" and table.lines:
         annotation.notes.append("plain numbers were read as milliseconds (--time_unit says otherwise)")
-        pace_s = [(end - start) / max(1, len(row[columns["text"]]) / 3) for row, start, end in spans]
-        if statistics.median(pace_s) > (
-            _SLOWEST_SYLLABLE_S if any(row[columns["text"]] for row in rows) else _LONGEST_WORDLESS_S
-        ):
+        rows = zip(starts_s, ends_s, table[columns["text"]], strict=True)
+        pace_s = statistics.median((end_s - start_s) / max(1, len(text) / 3) for start_s, end_s, text in rows)
+        if pace_s > (_SLOWEST_SYLLABLE_S if any(texts) else _LONGEST_WORDLESS_S):
             raise InputError(
-                f"{source.path}, {noun} {rows[0].line}: {starts[0]} to {ends[0]} is too long for speech in seconds and "
-                "in milliseconds. Convert samples or frames to seconds, or give --time_unit."
+                f"{source.path}, {table.noun} {table.lines[0]}: {starts[0]} to {ends[0]} is too long for speech in "
+                "seconds and in milliseconds. Convert samples or frames to seconds, or give --time_unit."
             )
-    return spans
+    return table, starts_s, ends_s
 
 
-def read_records(rows: Sequence[Row], columns: Columns, source: Source, noun: str = "line") -> list[Annotation]:
-    """The dialogues in timed rows: one, or one for each value of a dialogue column."""
-    columns = _settled(columns, rows, source.path)
-    dialogues = defaultdict(list)
-    for row in rows:
-        dialogues[row[columns["dialogue"]]].append(row)
-    if len(dialogues) > 1 and "" in dialogues:
-        raise InputError(f"{source.path}, {noun} {dialogues[''][0].line}: the {columns['dialogue']} is empty. Fill it.")
+def read_records(table: Table, columns: Columns, source: Source, diarized: bool = False) -> list[Annotation]:
+    """The dialogues in timed rows: one, or one for each value of a dialogue column.
 
-    annotations = []
-    keys = [columns[role] for role in ("speaker", "text", "act", "utterance", "backchannel", "label")]
-    for name, own in dialogues.items():
-        annotation = Annotation(source.path, re.sub(r"(?i)\.(wav|flac|mp3)$", "", name) if len(dialogues) > 1 else "")
-        named = any(row[columns["speaker"]] for row in own)
-        for row, start_s, end_s in read_spans(own, columns, source, annotation, noun):
-            speaker, text, act, utterance, backchannel, label = map(row.cells.get, keys, repeat(""))
-            if named and not speaker and clean(text):
-                annotation.complain(f"{noun} {row.line}", "the speaker is empty. Name one in every row.")
-            elif speaker.casefold() in _TOTALS and not text:
-                annotation.left_out["rows of totals"] += 1
+    In `diarized` rows some speech may have no speaker, which is no mistake of the user's.
+    """
+    columns = _settled(columns, table, source.path)
+    names = table[columns["dialogue"]]
+    if len(set(names)) <= 1:
+        annotation = Annotation(source.path, noun=table.noun)
+        return [_with_rows(annotation, table, columns, source, diarized)]
+    if "" in names:
+        line = table.lines[names.index("")]
+        raise InputError(f"{source.path}, {table.noun} {line}: the {columns['dialogue']} is empty. Fill it.")
+    places = defaultdict(list)
+    for place, name in enumerate(names):
+        places[re.sub(r"(?i)\.(wav|flac|mp3|m4a|mp4)$", "", name)].append(place)
+    return [
+        _with_rows(Annotation(source.path, name, noun=table.noun), table.part(own), columns, source, diarized)
+        for name, own in places.items()
+    ]
+
+
+def _with_rows(annotation: Annotation, table: Table, columns: Columns, source: Source, diarized: bool) -> Annotation:
+    if "text" not in columns.keys and (unread := _unread(table, columns)):
+        annotation.notes.append(f"no column is named text, so there are no words (not read: {some(unread)})")
+    table, starts_s, ends_s = read_spans(table, columns, source, annotation)
+    texts = table[columns["text"]]
+    # These few values recur in every row, and would otherwise be most of a corpus's memory.
+    speakers, acts, utterances = ([*map(sys.intern, table[columns[role]])] for role in ("speaker", "act", "utterance"))
+    marks: Iterable[bool] = [False] * len(speakers)
+    if {"backchannel", "label"} & columns.keys.keys():
+        cells = zip(table[columns["backchannel"]], table[columns["label"]], strict=True)
+        marks = (flag.casefold() in YES or label.casefold() == "backchannel" for flag, label in cells)
+    names = set(speakers)
+    nobody = {name for name in names if not is_named(name)}
+    if len(names - nobody) < 2:  # one speaker's side names nobody, and of two speakers one may be called Unknown
+        nobody &= {""} if len(names) > 1 else set()
+    totals = {name for name in names if name.casefold() in _TOTALS}
+
+    rows = zip(table.lines, speakers, starts_s, ends_s, texts, acts, utterances, marks, strict=True)
+    for line, speaker, start_s, end_s, text, act, utterance, marked in rows:
+        if speaker in nobody:
+            if diarized or speaker:
+                annotation.leave_out(UNNAMED, start_s, end_s, text)
+            elif clean(text):
+                annotation.complain(line, "the speaker is empty. Name one in every row.")
             else:
-                marked = backchannel.casefold() in YES or label.casefold() == "backchannel"
-                annotation.add(f"{noun} {row.line}", speaker, start_s, end_s, text, act, utterance, marked)
-        if "text" not in columns.keys and (unread := _unread(own, columns)):
-            annotation.notes.append(f"no column is named text, so there are no words (not read: {some(unread)})")
-        annotations.append(annotation)
-    return annotations
+                annotation.left_out[NON_SPEECH] += 1
+        elif speaker in totals and not text:
+            annotation.left_out["rows of totals"] += 1
+        else:
+            annotation.add(line, speaker, start_s, end_s, text, act, utterance, marked)
+    return annotation
 
 
-def _settled(columns: Columns, rows: Sequence[Row], path: Path) -> Columns:
+def _settled(columns: Columns, table: Table, path: Path) -> Columns:
     """Decide by their content what `utterance` and `label` hold, since people use both names for the words."""
     keys = dict(columns.keys)
     if "text" not in keys and keys.get("utterance") in ("utterance", "utt"):
-        values = [row[keys["utterance"]] for row in rows]
+        values = table[keys["utterance"]]
         if sum(not re.fullmatch(r"[\w.:-]*\d\w?|", value, re.A) for value in values) > len(values) / 2:
             keys["text"] = keys.pop("utterance")
     if "speaker" not in keys and "text" not in keys and "label" in keys:
-        keys["speaker" if names_speakers([row["label"] for row in rows], path) else "text"] = keys.pop("label")
+        keys["speaker" if names_speakers(table["label"], path) else "text"] = keys.pop("label")
     return Columns(keys, columns.units)
 
 
 def names_speakers(labels: Sequence[str], path: Path) -> bool:
     """Whether labels are a few names that recur, and not what was said."""
-    names = set(labels)
-    if (is_role(path.parent.name) or is_role(split_speaker(path.stem)[1] or path.stem)) and not any(
-        map(is_role, names)
-    ):
+    names, stem = set(labels), unpacked(path).stem
+    if (is_role(path.parent.name) or is_role(split_speaker(stem)[1] or stem)) and not any(map(is_role, names)):
         return False  # the file is one speaker's side, perhaps a listener's who says little
     short = all(re.fullmatch(r"[\w-]{1,20}( \w{1,12})?", name) for name in names)
     return short and 2 <= len(names) <= min(8, max(2, len(labels) // 2))
 
 
-def _unread(rows: Sequence[Row], columns: Columns) -> list[str]:
-    others = [key for key in rows[0].cells if key and key not in columns.keys.values() and not is_time_title(key)]
-    return [key for key in others if any(re.search(r"[^\W\d]", row[key]) for row in rows[:50])]
+def _unread(table: Table, columns: Columns) -> list[str]:
+    others = [key for key in table.columns if key and key not in columns.keys.values() and not is_time_title(key)]
+    return [key for key in others if any(re.search(r"[^\W\d]", cell) for cell in table[key][:50])]

@@ -4,10 +4,11 @@ import re
 from collections import defaultdict
 from collections.abc import Callable
 
+from turn_models.corpus.discovery.folders import unpacked
 from turn_models.corpus.names import some
 from turn_models.corpus.readers.annotation import Annotation, NoDialogueError, Source
 from turn_models.corpus.readers.records import Columns, is_time_title, names_speakers, read_records, read_spans
-from turn_models.corpus.readers.tables import MAX_TITLE_LINES, Row, parse_table, split_lines
+from turn_models.corpus.readers.tables import MAX_TITLE_LINES, Row, Table, parse_table, split_lines
 from turn_models.corpus.readers.tiers import Interval, Tier, add_tiers
 from turn_models.corpus.readers.times import parse_time
 from turn_models.runtime.errors import InputError
@@ -20,11 +21,8 @@ _NEEDED = "Give it the header speaker,start,end,text."
 
 def read(source: Source) -> list[Annotation]:
     text = source.text()
-    rows = parse_table(text, source.path, lambda keys: Columns.among(keys).timed)
-    if rows:
-        return _with_header(rows, source)
-    if rows is not None:
-        raise NoDialogueError(f"{source.path}: the table has a header and no rows")
+    if table := parse_table(text, source.path, lambda keys: Columns.among(keys).timed):
+        return _with_header(table, source)
     top = text[:100_000].split("\n")[:MAX_TITLE_LINES]
     # With no header to go by, a line that has columns is a row, however it looks, and only the others are titles.
     skip = next((number for number, line in enumerate(top) if re.search(r'\t.*\S|"[,;]"', line)), 0)
@@ -34,39 +32,43 @@ def read(source: Source) -> list[Annotation]:
         if found := _ELAN.match(line[:1000]):
             return _elan_export(list(split_lines(text, source.path, found[2] or "\t", skip)), source)
     # A table that was meant as an annotation is a mistake, where a list of participants is none.
-    for number, line in enumerate(top, 1):
-        if len(re.findall(r"(?:^|[,;\t])\"?\d+[.,:]\d+", line[:1000])) >= 2 and source.path.suffix.lower() != ".txt":
+    for number, line in enumerate([] if unpacked(source.path).suffix.lower() == ".txt" else top, 1):
+        if len(re.findall(r"(?:^|[,;\t])\"?\d+[.,:]\d+", line[:1000])) >= 2:
             raise InputError(f"{source.path}, line {number}: no header above names a start and an end. {_NEEDED}")
-    if rows := parse_table(text, source.path, lambda keys: {"speaker", "start"} <= set(Columns.among(keys).keys)):
-        raise InputError(f"{source.path}: there is no end column among {some(rows[0].cells, 12)}. {_NEEDED}")
+    table = parse_table(text, source.path, lambda keys: {"speaker", "start"} <= set(Columns.among(keys).keys))
+    if table and table.lines:
+        raise InputError(f"{source.path}: there is no end column among {some(table.columns, 12)}. {_NEEDED}")
     raise NoDialogueError(f"{source.path}: no columns for a start and an end")
 
 
-def _with_header(rows: list[Row], source: Source) -> list[Annotation]:
-    columns = Columns.among(rows[0].cells)
-    if {"p_end", "wait_s"} & set(rows[0].cells):
+def _with_header(table: Table, source: Source) -> list[Annotation]:
+    columns = Columns.among(table.columns)
+    if not table.lines:
+        raise NoDialogueError(f"{source.path}: the table has a header and no rows")
+    if {"p_end", "wait_s"} & set(table.columns):
         raise NoDialogueError(f"{source.path}: a detector's scores")
     if "tier" in columns.keys:
-        return _tiered(rows, columns, source)
+        return _tiered(table, columns, source)
     if columns["start"].startswith("begin_time") and not {"speaker", "text"} & set(columns.keys):
         # ELAN's export with a column for each tier.
-        tiers = [key for key in rows[0].cells if key and not is_time_title(key) and not key.startswith("file")]
+        tiers = [key for key in table.columns if key and not is_time_title(key) and not key.startswith("file")]
         rows = [
-            Row(row.line, row.cells | {"tier": row.titles[key], "text": row[key]})
-            for row in rows
+            Row(row.line, row.cells | {"tier": table.titles[key], "text": row[key]})
+            for row in table.rows()
             for key in tiers
             if row[key]
         ]
-        return _tiered(rows, Columns(columns.keys | {"tier": "tier", "text": "text"}, columns.units), source)
-    return read_records(rows, columns, source)
+        return _tiered(Table.of(rows), Columns(columns.keys | {"tier": "tier", "text": "text"}, columns.units), source)
+    return read_records(table, columns, source)
 
 
-def _tiered(rows: list[Row], columns: Columns, source: Source) -> list[Annotation]:
+def _tiered(table: Table, columns: Columns, source: Source) -> list[Annotation]:
     annotation = Annotation(source.path)
+    table, starts_s, ends_s = read_spans(table, columns, source, annotation)
+    cells = (table[columns[role]] for role in ("text", "tier", "speaker"))
     tiers = defaultdict(list)
-    for row, start_s, end_s in read_spans(rows, columns, source, annotation):
-        interval = Interval(start_s, end_s, row[columns["text"]], f"line {row.line}")
-        tiers[row[columns["tier"]], row[columns["speaker"]]].append(interval)
+    for line, start_s, end_s, text, name, who in zip(table.lines, starts_s, ends_s, *cells, strict=True):
+        tiers[name, who].append(Interval(start_s, end_s, text, f"line {line}"))
     add_tiers(annotation, [Tier(name, intervals, who) for (name, who), intervals in tiers.items()], source)
     return [annotation]
 
@@ -94,7 +96,7 @@ def _elan_export(lines: list[tuple[int, list[str]]], source: Source) -> list[Ann
     rows = [
         Row(line, {role: cells[place] for role, place in places.items() if place < len(cells)}) for line, cells in lines
     ]
-    return _tiered(rows, Columns({role: role for role in places}, {}), source)
+    return _tiered(Table.of(rows), Columns({role: role for role in places}, {}), source)
 
 
 def _is_time(cell: str) -> bool:
@@ -123,6 +125,6 @@ def _audacity(lines: list[tuple[int, list[str]]], source: Source) -> list[Annota
     elif names_speakers([row["text"] for row in rows], source.path):
         rows = [Row(row.line, row.cells | {"speaker": row["text"], "text": ""}) for row in rows]
         notes.append(f"the labels {some(sorted({row['speaker'] for row in rows}))} were taken for speakers' names")
-    annotations = read_records(rows, Columns(columns | {"speaker": "speaker"}, {}), source)
+    annotations = read_records(Table.of(rows), Columns(columns | {"speaker": "speaker"}, {}), source)
     annotations[0].notes += notes
     return annotations

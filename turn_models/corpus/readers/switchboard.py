@@ -5,6 +5,7 @@ import re
 from difflib import SequenceMatcher
 from pathlib import Path
 
+from turn_models.corpus.discovery.folders import unpacked
 from turn_models.corpus.readers.annotation import Annotation, NoDialogueError, Source
 from turn_models.corpus.readers.conventions import clean
 from turn_models.corpus.readers.documents import read_text
@@ -23,7 +24,7 @@ def side_of_call(path: Path, name: str, speaker: str) -> Annotation:
 
 
 def read_alignment(source: Source) -> list[Annotation]:
-    side = _SIDE.fullmatch(source.path.name)
+    side = _SIDE.fullmatch(unpacked(source.path).name)
     if not side:
         raise InputError(f"{source.path}: the name gives no call and side. Name it as in sw4325A-ms98-a-word.text.")
     name, speaker = side[1], side[2].upper()
@@ -35,9 +36,9 @@ def read_alignment(source: Source) -> list[Annotation]:
         if fields := line.split(None, 3):
             start_s, end_s = map(parse_number, [*fields, "", ""][1:3])
             if start_s is None or end_s is None or len(fields) < 4:
-                annotation.complain(f"line {number}", "expected an identifier, a start, an end and a word. Correct it.")
+                annotation.complain(number, "expected an identifier, a start, an end and a word. Correct it.")
             else:
-                annotation.add(f"line {number}", speaker, start_s, end_s, fields[3], utterance=fields[0])
+                annotation.add(number, speaker, start_s, end_s, fields[3], utterance=fields[0])
     if acts := source.files.nearest(_call_of_acts, name[2:], source.path):
         annotation.companions += source.files.find(_call_of_acts, name[2:])
         _add_acts(annotation, speaker, acts)
@@ -51,13 +52,13 @@ def read_acts_alone(source: Source) -> list[Annotation]:
 
 
 def _call_of_acts(path: Path) -> str:
-    call = re.fullmatch(r"sw_\d+_(\d{4})\.utt(\.csv)?", path.name)
+    call = re.fullmatch(r"sw_\d+_(\d{4})\.utt(\.csv)?", unpacked(path).name)
     return call[1] if call else ""
 
 
 def _add_acts(annotation: Annotation, speaker: str, path: Path) -> None:
     """Carry SwDA's units over to the timed words. The two transcripts differ a little, so they are aligned."""
-    if path.suffix == ".csv":
+    if unpacked(path).suffix == ".csv":
         titles = ("act_tag", "caller", "utterance_index", "subutterance_index", "text")
         utterances = [tuple(row[title] for title in titles) for row in read_table(path, titles)]
     else:

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import islice
+from itertools import islice, repeat
 from pathlib import Path
 
 from turn_models import files
@@ -18,9 +18,11 @@ from turn_models.runtime.errors import InputError
 
 SEPARATORS = ",\t;|"
 MAX_TITLE_LINES = 50
+_MOST_KEYS = 100  # of JSON objects, which may each have keys of their own
 YES = ("1", "1.0", "true", "yes", "y", "x", "はい", "○")
 NO = ("", "0", "0.0", "false", "no", "n", "いいえ")
 _FORMULA = re.compile(r"'*\s*[=+\-@＝＋－＠]|'*[\t\r]")
+_GUARD = re.compile(r"'(?<!\w')[\s=+\-@＝＋－＠]")
 _NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
 
 
@@ -28,11 +30,37 @@ _NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
 class Row:
     line: int
     cells: dict[str, str]  # by column_key, stripped; every column of the header is present
-    titles: Mapping[str, str] = field(default_factory=dict, compare=False)  # by column_key, as the header spells them
 
     def __getitem__(self, column: str) -> str:
         """The cell, or "" where the table has no such column."""
         return self.cells.get(column, "")
+
+
+@dataclass(frozen=True)
+class Table:
+    """Cells by column, which for a large table is several times quicker than by row."""
+
+    lines: Sequence[int]
+    columns: Mapping[str, Sequence[str]]  # by column_key, stripped
+    titles: Mapping[str, str] = field(default_factory=dict)  # by column_key, as the header spells them
+    noun: str = "line"  # what `lines` count
+
+    @classmethod
+    def of(cls, rows: Sequence[Row], noun: str = "line") -> "Table":
+        keys = [key for key, _ in Counter(key for row in rows for key in row.cells).most_common(_MOST_KEYS)]
+        return cls([row.line for row in rows], {key: [row[key] for row in rows] for key in keys}, noun=noun)
+
+    def __getitem__(self, column: str) -> Sequence[str]:
+        """The cells, all empty where the table has no such column."""
+        return self.columns.get(column) or [""] * len(self.lines)
+
+    def part(self, places: Sequence[int]) -> "Table":
+        columns = {key: [cells[place] for place in places] for key, cells in self.columns.items()}
+        return Table([self.lines[place] for place in places], columns, self.titles, self.noun)
+
+    def rows(self) -> list[Row]:
+        cells = zip(self.lines, *self.columns.values(), strict=True)
+        return [Row(line, dict(zip(self.columns, own, strict=True))) for line, *own in cells]
 
 
 @lru_cache(maxsize=1024)
@@ -44,16 +72,16 @@ def column_key(title: str) -> str:
 
 def read_table(path: Path, required: Sequence[str] = (), encoding: str | None = None) -> list[Row]:
     """The rows under the first line that has the `required` columns, whatever the separator, but for empty ones."""
-    rows = parse_table(read_text(path, encoding), path, lambda keys: set(required) <= set(keys))
-    if rows is None:
+    table = parse_table(read_text(path, encoding), path, lambda keys: set(required) <= set(keys))
+    if table is None:
         raise InputError(f"{path}: found no header with the columns {', '.join(required)}. Add it as the first line.")
-    return rows
+    return table.rows()
 
 
-def parse_table(text: str, path: Path, is_header: Callable[[list[str]], bool]) -> list[Row] | None:
-    """The rows of a table, or None if no line near the top is its header."""
+def parse_table(text: str, path: Path, is_header: Callable[[list[str]], bool]) -> Table | None:
+    """None if no line near the top is a header."""
     header = find_header(text, is_header)
-    return list(_rows(text, path, *header)) if header else None
+    return _table(text, path, *header) if header else None
 
 
 def find_header(text: str, is_header: Callable[[list[str]], bool]) -> tuple[str, list[str], int] | None:
@@ -67,20 +95,37 @@ def find_header(text: str, is_header: Callable[[list[str]], bool]) -> tuple[str,
     return None
 
 
-def _rows(text: str, path: Path, separator: str, header: list[str], header_line: int) -> Iterator[Row]:
-    keys = [column_key(title) for title in header]
-    titles = dict(zip(keys, map(str.strip, header), strict=True))
+def _table(text: str, path: Path, separator: str, header: list[str], header_line: int) -> Table:
+    keys, titles = [column_key(title) for title in header], [title.strip() for title in header]
     if repeated := [key for key, count in Counter(keys).items() if key and count > 1]:
         raise InputError(f"{path}, line {header_line}: two columns are named {repeated[0]}. Rename or delete one.")
+    if plain := _plain_columns(text, separator, titles, header_line):
+        numbers = range(header_line + 1, header_line + 1 + len(plain[0]))
+        return Table(numbers, dict(zip(keys, plain, strict=True)), dict(zip(keys, titles, strict=True)))
+    lines, rows = [], []
     for line, cells in split_lines(text, path, separator, header_line):
-        if any(cells[len(keys) :]):
-            raise InputError(
-                f"{path}, line {line}: {len(cells)} cells under a header of {len(keys)}. "
-                f"Put quotes around a cell that holds {separator!r}."
-            )
-        # Tables that were joined end to end repeat their header.
-        if cells[0] != header[0] or cells != [title.strip() for title in header]:
-            yield Row(line, dict(zip(keys, cells + [""] * (len(keys) - len(cells)), strict=False)), titles)
+        if len(cells) != len(keys):
+            if any(cells[len(keys) :]):
+                raise InputError(
+                    f"{path}, line {line}: {len(cells)} cells under a header of {len(keys)}. "
+                    f"Put quotes around a cell that holds {separator!r}."
+                )
+            cells = (cells + [""] * len(keys))[: len(keys)]
+        if cells != titles:  # tables that were joined end to end repeat their header
+            lines.append(line)
+            rows.append(cells)
+    columns = {key: [cells[place] for cells in rows] for place, key in enumerate(keys)}
+    return Table(lines, columns, dict(zip(keys, titles, strict=True)))
+
+
+def _plain_columns(text: str, separator: str, titles: list[str], skip: int) -> list[list[str]] | None:
+    """The columns of a table with no quotes and no odd rows, as programs write it. This is much quicker than csv."""
+    lines = text.rstrip("\n").split("\n")[skip:]
+    if '"' in text or _GUARD.search(text) or set(map(str.count, lines, repeat(separator))) != {len(titles) - 1}:
+        return None
+    cells = list(map(str.strip, separator.join(lines).split(separator)))
+    columns = [cells[place :: len(titles)] for place in range(len(titles))]
+    return columns if {"", titles[0]}.isdisjoint(columns[0]) else None
 
 
 def split_lines(text: str, path: Path, separator: str, skip: int = 0) -> Iterator[tuple[int, list[str]]]:
@@ -93,17 +138,18 @@ def split_lines(text: str, path: Path, separator: str, skip: int = 0) -> Iterato
         skipinitialspace=True,
         quoting=csv.QUOTE_NONE if bare else csv.QUOTE_MINIMAL,
     )
-    line, guarded = skip + 1, bool(re.search(r"'[\s=+\-@＝＋－＠]", text))
+    line, guarded = skip + 1, _GUARD.search(text)
     try:
         for cells in reader:
-            if reader.line_num + skip > line and any(_swallows_rows(cell, separator, len(cells)) for cell in cells):
+            last = skip + reader.line_num
+            if last > line and any(_swallows_rows(cell, separator, len(cells)) for cell in cells):
                 raise csv.Error("a quoted cell runs on over the next rows")
-            cells = [cell.strip() for cell in cells]
+            cells = [*map(str.strip, cells)]
             if guarded:
                 cells = [cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell for cell in cells]
             if any(cells):
                 yield line, cells
-            line = skip + reader.line_num + 1
+            line = last + 1
     except csv.Error as error:
         raise InputError(f"{path}, line {line}: {error}. Close the quotation mark, or remove it.") from None
 

@@ -4,10 +4,13 @@ import re
 import statistics
 import unicodedata
 from collections.abc import Sequence
+from contextlib import suppress
+from itertools import chain
 
 from turn_models.corpus.readers.tables import parse_number
 
 _PLAIN = re.compile(r"\d{1,15}(\.\d{1,20})?")
+_ALL_PLAIN = re.compile(r"[0-9.,]*")
 _CLOCK = re.compile(r"(?:(\d{1,3}):)?(\d{1,4}):([0-5]?\d(?:[.,]\d+)?)")
 _WITH_UNIT = re.compile(r"(.*\d) ?(ms|msec|s|sec|秒)", re.I)
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:([,. '’])\d{3})(?:\1\d{3})*(?:(?!\1)[.,](\d+))?")
@@ -34,6 +37,14 @@ def parse_time(cell: str, unit: str = "s") -> float | None:
     return number if number is None or unit == "s" else number / 1000
 
 
+def parse_times(cells: Sequence[str], unit: str) -> Sequence[float | None]:
+    """`parse_time` for a whole column, which is quick where all its cells are plain numbers."""
+    if _ALL_PLAIN.fullmatch(",".join(cells)):
+        with suppress(ValueError):
+            return list(map(float, cells)) if unit == "s" else [float(cell) / 1000 for cell in cells]
+    return [parse_time(cell, unit) for cell in cells]
+
+
 def guess_unit(starts: Sequence[str], ends: Sequence[str], ends_are_lengths: bool = False) -> str:
     """The unit, s or ms, under which the rows last as long as speech does."""
     lengths = []
@@ -44,6 +55,5 @@ def guess_unit(starts: Sequence[str], ends: Sequence[str], ends_are_lengths: boo
     if lengths and statistics.median(lengths) > _LONGEST_USUAL_S:
         return "ms"
     # Milliseconds with thousands marks read as seconds, but for those under 1,000, which then run backwards.
-    cells = [cell for cell in (*starts, *ends) if cell]
-    grouped = all(re.fullmatch(r"0|[1-9]\d{0,2}(,\d{3})*", cell) for cell in cells)
-    return "ms" if grouped and any("," in cell for cell in cells) else "s"
+    grouped = all(re.fullmatch(r"0|[1-9]\d{0,2}(,\d{3})*", cell) for cell in chain(starts, ends) if cell)
+    return "ms" if grouped and any("," in cell for cell in chain(starts, ends)) else "s"
