@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 import soundfile
+import soxr
 
 from turn_models.corpus.acoustics.activity import find_speech
 from turn_models.corpus.acoustics.audio import audio_info, stream_together
@@ -148,8 +149,11 @@ def _each_alone(dialogue: Dialogue) -> list[Segment]:
     return [segment for speaker, track in dialogue.tracks.items() for segment in find_speech({speaker: track})]
 
 
-def report_speed(_: Path) -> None:
-    for corpus in (*(DATA / name for name in CALLS), Path("demo")):
+def report_speed(scratch: Path) -> None:
+    call, rate = soundfile.read(DATA / "spokenwoz" / "audio" / "MUL1423.wav", dtype="float32")
+    opus = scratch / "48_khz.opus"
+    soundfile.write(opus, soxr.resample(call, rate, 48_000), 48_000, format="OGG", subtype="OPUS")
+    for corpus in (*(DATA / name for name in CALLS), Path("demo"), opus):
         dialogues = recordings(corpus)
         audio_s = sum(max(audio_info(track.path).duration_s for track in item.tracks.values()) for item in dialogues)
         figures = {}

@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-REAL = ("jcre3", "primock57", "switchboard_words", "maptask", "harper_valley")
+REAL = ("jcre3", "primock57", "switchboard_words", "maptask", "harper_valley", "icsi")
 
 
 def write_corpus(folder: Path, files: int, rows: int) -> Path:

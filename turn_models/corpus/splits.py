@@ -37,7 +37,7 @@ def split_dialogues(dialogues: Sequence[LabelledDialogue], seed: int, with_test:
     if len(fixed) == len(dialogues) and 0 in fixed.values() and len(set(fixed.values())) < len(names):
         _log.info("The manifest leaves a held-out part empty, so it is drawn from the training dialogues.")
         fixed = {item: part for item, part in fixed.items() if part}
-    shares = [3.0, *(float(part not in fixed.values()) for part in range(1, len(names)))]
+    shares = [3.0, *(0.0 if part in fixed.values() else 1.0 for part in range(1, len(names)))]
     train, validation, *test = _divide(dialogues, shares, seed, fixed)
     return Split(train, validation, test[0] if test else [])
 

@@ -92,6 +92,7 @@ CUE = "{number}\n00:00:{1:06.3f} --> 00:00:{2:06.3f}\n"
 SAME = {
     "breaths and gestures": {"d.csv": table([*TALK, ("A", 3.1, 3.4, ".hhh"), ("B", 5.2, 5.8, "((shakes head))")])},
     "marks in brackets": {"d.csv": table([*TALK, ("A", 3.1, 3.4, "[door slams]"), ("B", 3.1, 3.4, "[door slams]")])},
+    "colour codes": {"d.cha": chat(*(f"\x1b[32m{line}\x1b[0m" for line in CHAT))},
     "stray dot": {"d.csv": table(TALK).replace("B,3.6", "B.,3.6")},
     "gzipped sides": {f"d_{w}.csv.gz": gzip.compress(table([("", *r) for r in own(w)]).encode()) for w in "AB"},
     "chat underline": {"d.cha": chat(*CHAT).replace("which", "wh\x02\x01ich\x02\x02").replace("very", "∆ve↑ry∆")},
@@ -250,6 +251,8 @@ def test_a_slip_in_a_name_is_pointed_out(inspect):
         ("d.TextGrid", grid(("A", own("A")), ("B", own("B"))) + ' 8 9 "more"', "more tiers or intervals"),
         ("d.csv", table((who, n, n + 5, "words") for n in (0, 5) for who in "AB"), "A and B have the same times"),
         ("d.vtt", "WEBVTT\n\n" + cues(CUE + "{0}: {3}").replace("03.600 -->", "03.600 ->"), "line 12: expected times"),
+        ("d.srt", cues(CUE + "{0}: {3}").replace("the red", "the\n\nred"), "line 9: this text has no times"),
+        ("d.rttm", "SPEAKER d 1 0 1 <NA> <NA> A\nSPAEKER d 1 2 1 <NA> <NA> B", "line 2"),
         ("d.csv.gz", gzip.compress(table(TALK).encode())[:-9], "cannot be unpacked"),
         ("d.eaf", elan(('TIER_ID="A" PARENT_REF="A"', [])), "depend on each other"),
         ("d.trs", "<Trans/>", "Transcriber.*STM"),

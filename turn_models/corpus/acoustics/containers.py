@@ -23,9 +23,11 @@ class Container:
         self._path = path
         with _explained(path):
             self._file = _open(path)
-            if not self._file.streams.audio or not self._file.streams.audio[0].rate:
+            if not self._file.streams.audio or not getattr(self._file.streams.audio[0].codec_context, "rate", 0):
                 self.close()
-                raise InputError(f"{path} has no sound track. Give the recording's audio, or --ignore_audio.")
+                raise InputError(
+                    f"{path} has no sound that can be decoded. Give the recording's audio, or --ignore_audio."
+                )
             self._stream = self._file.streams.audio[0]
             self.samplerate, self.channels = self._stream.rate, self._stream.channels
             self.frames = round(self._end_s() * self.samplerate)
@@ -69,9 +71,9 @@ class Container:
         scale = float(self._stream.time_base) * self.samplerate
         position = None
         for frame in self._file.decode(self._stream):
-            if frame.sample_rate != self.samplerate:
-                raise InputError(f"{self._path} changes its sample rate midway. Convert it to WAV.")
-            stated = position or 0 if frame.pts is None else round(frame.pts * scale)
+            if frame.sample_rate != self.samplerate or frame.layout.nb_channels not in (1, self.channels):
+                raise InputError(f"{self._path} changes its sample rate or channels midway. Convert it to WAV.")
+            stated = (position or 0) if frame.pts is None else round(frame.pts * scale)
             if position is None or abs(stated - position) > _JITTER_S * self.samplerate:
                 position = stated
             sound = frame.to_ndarray()

@@ -29,7 +29,7 @@ def read_file(path: Path, files: FileIndex, settings: CorpusSettings) -> list[An
             annotation.title = f"{path} ({annotation.name})"
     if not any(annotation.segments or annotation.problems or annotation.published for annotation in annotations):
         causes = some(f"{count:,} {cause}" for a in annotations for cause, count in (+a.left_out).items())
-        raise NoDialogueError(f"{path}: no speech is annotated in it{f'; it has {causes}' if causes else ''}")
+        raise NoDialogueError(f"{path}: no speech is annotated in it" + (f"; it has {causes}" if causes else ""))
     return annotations
 
 
@@ -65,8 +65,8 @@ def report(annotation: Annotation, log: ReadingLog) -> bool:
     if annotation.problems:
         return False
     if len(names := annotation.speakers) < 2:
-        remedy = "name the speaker in each row, or add the other's file, NAME_SPEAKER"
-        log.note(f"holds no dialogue ({f'only one speaker; {remedy}' if names else 'no speech'})", about)
+        alone = "only one speaker; name the speaker in each row, or add the other's file, NAME_SPEAKER"
+        log.note(f"holds no dialogue ({alone if names else 'no speech'})", about)
         return False
     if twins := speakers.with_same_times(annotation.segments):
         log.problems.append(

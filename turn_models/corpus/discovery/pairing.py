@@ -106,7 +106,8 @@ def _nearest(paths: Sequence[Path], to: Path) -> Path:
 
 def _alone_in_folder(annotation: Annotation, files: FileIndex, paths: Sequence[Path]) -> Audio:
     """A folder for each dialogue, whose files have names such as transcript.csv and audio.wav or A.wav."""
-    if len(files.find(_annotation_folder, str(annotation.path.parent))) > max(1, len(annotation.sides)):
+    names = {unpacked(path).stem for path in files.find(_annotation_folder, str(annotation.path.parent))}
+    if len(names) > max(1, len(annotation.sides)):
         return {}
     own = {speaker: path for path in paths if (speaker := find_name(path.stem, annotation.speakers))}
     if not own and len(paths) == 1 and not name_key(paths[0].stem).startswith(f"{name_key(annotation.name)}_"):

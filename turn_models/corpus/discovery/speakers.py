@@ -24,7 +24,7 @@ def unify_spellings(annotation: Annotation) -> None:
     """`Robot`, `robot` and `robot.` are one speaker, under the commonest spelling."""
     counts = Counter(map(attrgetter("speaker"), annotation.segments))
     spellings = defaultdict(list)
-    for name in sorted(counts, key=lambda name: (-counts[name], len(name))):
+    for name in sorted(counts, key=lambda name: (-counts[name], len(name.encode(errors="replace")))):
         spellings[_plain(name)].append(name)
     usual = {name: unicodedata.normalize("NFC", own[0]) for own in spellings.values() for name in own}
     if any(name != spelling for name, spelling in usual.items()):

@@ -1,6 +1,7 @@
 """What every reader is given, and what it gives back."""
 
 import math
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
@@ -39,7 +40,8 @@ class Source:
     files: FileIndex
 
     def text(self) -> str:
-        return read_text(self.path, self.settings.encoding)
+        """Without the colour codes that a terminal's output leaves."""
+        return re.sub(r"\x1b\[[\d;]*m", "", read_text(self.path, self.settings.encoding))
 
 
 def is_named(speaker: str) -> bool:
@@ -81,7 +83,8 @@ class Annotation:
         return sorted(set(map(attrgetter("speaker"), self.segments)))
 
     def complain(self, where: str | int, problem: str) -> None:
-        self.problems.append(f"{self.path}, {where if isinstance(where, str) else f'{self.noun} {where}'}: {problem}")
+        place = where if isinstance(where, str) else f"{self.noun} {where}"
+        self.problems.append(f"{self.path}, {place}: {problem}")
 
     def add(
         self,

@@ -19,7 +19,7 @@ _UNKNOWN = (
     r"speech|unk|unin\w*|inaudible\w*|unclear|indistinct|crosstalk|foreign|masked|pii|redacted|"
     r"unverständlich|不明|聞き取り不[能可]|\?+"
 )
-_UNCLEAR = re.compile(rf"[(\[<{{]+(?:{_UNKNOWN})[ /\d:]*[)\]>}}]+|\(+ *\)+|\b(?:xxx+|yyy)\b|^(?:spn|\?\?+)$", re.I)
+_UNCLEAR = re.compile(rf"[(\[<{{]\(?(?:{_UNKNOWN})[ /\d:]*[)\]>}}]|\(\(? *\)|\b(?:xxx+|yyy)\b|^(?:spn|\?\?+)$", re.I)
 _BACKCHANNEL = re.compile(r"[(\[<](?:bc|backchannel|相槌|相づち|あいづち)(?:[)\]>]| )|\(?%bcn?ack\b\)?", re.I)
 _SILENCE = re.compile(r"sil|sp|pau|笑|ignore_time_segment_in_scoring", re.I)
 _PLAIN_WORD = re.compile(r"(?!xxx|yyy|ggg|hh|spn)[a-z]+(?:'[a-z]+)?")  # most rows, which need none of the work below
@@ -34,6 +34,7 @@ _REWRITES = [
     (re.compile(pattern), said)
     for pattern, said in [
         (r"\$unc\$|(?<=\w)\*[a-z]\b|<[HQ]>|\(h+\)", ""),  # doubt, foreign words, lengthening, laughter in a word
+        (r"&nbsp;|&amp;|&quot;", " "),
         (r"(?i)%hesitation\b", "uh"),
         (r"[{<][^{}<>]*\|([^{}<>|]*)[}>]", r"\1"),  # J-CRe3's {meant|reading|said}
         (r"\[laughter-([^\[\]]*)\]", r"\1"),

@@ -38,24 +38,30 @@ def read_bytes(path: Path) -> bytes:
 def read_text(path: Path, encoding: str | None = None) -> str:
     """The text with no byte-order mark, and with \\n ending each line."""
     content = read_bytes(path)
-    allowed = (*_UNICODE, encoding) if encoding else _UNICODE + _USUAL
+    allowed = _UNICODE if encoding else _UNICODE + _USUAL
     found = chardet.detect(
-        content, include_encodings=allowed, no_match_encoding=encoding, max_bytes=MAX_FILE_BYTES, compat_names=False
+        content, include_encodings=allowed, no_match_encoding=None, max_bytes=MAX_FILE_BYTES, compat_names=False
     )
     try:
-        text = content.decode(found["encoding"] or "utf-8")
-    except UnicodeDecodeError:
+        text = content.decode(found["encoding"] or encoding or "utf-8")
+    except UnicodeError:
         raise InputError(f"{path}: its encoding is not plain. Save it as UTF-8, or give --encoding.") from None
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
 
 
 def parse_json(text: str, path: Path, first_line: int = 1) -> Any:
     try:
-        return json.loads(text)
+        return json.loads(text, parse_float=_number)
     except json.JSONDecodeError as error:
         raise InputError(f"{path}, line {first_line + error.lineno - 1}: not JSON ({error.msg}). Correct it.") from None
     except (RecursionError, ValueError):
         raise InputError(f"{path}: the JSON is nested too deeply or holds a huge number. Export it again.") from None
+
+
+def _number(written: str) -> float:
+    """Speaker 1.0 is speaker 1."""
+    number = float(written)
+    return int(number) if number.is_integer() and abs(number) < 1e15 else number
 
 
 def read_xml(path: Path) -> ElementTree.Element:

@@ -11,6 +11,8 @@ from turn_models.corpus.readers.spans import SpanIndex
 from turn_models.corpus.readers.tables import parse_number
 
 _NA = "<NA>"
+_NOT_SPEECH = {"SPKR-INFO", "SEGMENT", "NOSCORE", "NO_RT_METADATA", "NON-LEX", "NON-SPEECH", "FILLER", "EDIT"}
+_NOT_SPEECH |= {"IP", "SU", "CB", "A/P"}
 _TIME = r"([-+]?[\d.,]+(?:[eE][-+]?\d+)?)\*?"  # a star marks a time that is only estimated
 _WORD_TYPE = r"(?:(?:un-|for-)?lex|fp|frag|alpha|acronym|interjection|propernoun|other|<NA>)"
 # Names may hold spaces, although the format forbids it, so the times are found by the two fields after them.
@@ -28,7 +30,7 @@ def read_rttm(source: Source) -> list[Annotation]:
     turns: dict[Annotation, list[_Row]] = defaultdict(list)
     words: dict[Annotation, list[_Row]] = defaultdict(list)
     for line, fields in _lines(source):
-        if fields[0].upper() not in ("SPEAKER", "LEXEME"):
+        if fields[0].upper() in _NOT_SPEECH:
             continue
         found = _RTTM.fullmatch(" ".join(fields)[:_MAX_LINE])
         annotation = _recording(recordings, found[2] if found else "".join(fields[1:2]), source)
@@ -51,11 +53,10 @@ def read_rttm(source: Source) -> list[Annotation]:
 def _speaker(fields: list[str]) -> str:
     """The name, without the confidence and the look-ahead time that may follow it."""
     name = list(takewhile(lambda field: field.upper() != _NA, fields))
-    for place in range(len(name) - 1, max(len(fields) - 3, 0), -1):
-        numbered = name[place - 1].lower() in ("speaker", "spk")
-        if not re.fullmatch(r"\d*\.\d+" if numbered else r"\d*\.\d+|[01]", name[place]):
-            break
-        name.pop()
+    for place in range(1, len(name)):
+        numbered = name[place - 1].lower() in ("speaker", "spk") or len(fields) - place > 2
+        if re.fullmatch(r"\d*\.\d+" if numbered else r"\d*\.\d+|[01]", name[place]):
+            return " ".join(name[:place])
     return " ".join(name)
 
 

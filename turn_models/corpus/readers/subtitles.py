@@ -12,6 +12,7 @@ from turn_models.runtime.errors import InputError
 _STAMP = r"(?:(\d{1,3}):)?([0-5]?\d):([0-5]?\d)[.,](\d{1,3})(?!\d)"
 _TIMING = re.compile(rf"{_STAMP} *--> *{_STAMP}")
 _MEANT_AS_TIMING = re.compile(r".*-->|[\d:.,]{5,} *[-–—→>]+ *[\d:.,]{5,}$")
+_LOOSE_TEXT = re.compile(r"\n\n(?!NOTE|STYLE|REGION|WEBVTT|\d*$|(?:.*\n)?.*-->)", re.M)  # the parser passes over it
 _VOICE = re.compile(r"<v(?:\.[^\s>]*)?\s+([^<>]*)>", re.I)
 # Ann Lee: words, [SPEAKER_00]: words, [Speaker 0] words, and (Ann Lee) on a line of its own.
 _PREFIX = re.compile(
@@ -78,6 +79,9 @@ def _captions(source: Source) -> list[tuple[int, Any]]:
             raise InputError(f"{source.path}, line {number}: expected times as 00:00:01.500 --> 00:00:03.000.")
         else:
             lines.append(line)
+    if numbers and (loose := _LOOSE_TEXT.search("\n".join(lines[numbers[0] + 1 :]))):
+        number = numbers[0] + loose.string.count("\n", 0, loose.end())
+        raise InputError(f"{source.path}, line {number}: this text has no times. Join it to its cue, or give it times.")
     try:
         return list(zip(numbers, webvtt.from_string("\n".join(lines), strict=True).captions, strict=True))
     except (webvtt.errors.MalformedCaptionError, ValueError) as error:

@@ -15,7 +15,7 @@ _BINARY = b"ooBinaryFile\x08TextGrid"
 _EARLY_S = 0.05  # speech that starts less than this before zero is a rounding error
 # Praat's own rule: the data are the free-standing numbers, quoted texts and <flags>, and all else is comment.
 _TOKEN = re.compile(
-    r"""text\ =\ "(?P<label>.*?)"(?=\s+(?:intervals|item)\ ?\[|\s*\Z)  # scripts forget to double a quotation mark
+    r"""text\ =\ "(?P<label>.{0,999}?)"(?=\s+(?:intervals|item)\ ?\[|\s*\Z)  # scripts forget to double quotes
     | "(?P<text>(?:[^"]|"")*+)"
     | (?P<number>[-+]?\.?\d[\d.]*(?:[eE][-+]?\d+)?)[^\s"]*
     | <(?P<flag>\w+)>
