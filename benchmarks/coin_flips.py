@@ -10,6 +10,7 @@ import tempfile
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import soundfile
@@ -91,11 +92,11 @@ def _rows(said: list[list[Segment]], kind: str, chance: np.random.Generator) -> 
     return [replace(row[0], end_s=row[-1].end_s, text=" ".join(word.text for word in row)) for row in rows]
 
 
-def figures(folder: Path, form: str, spoken: list[Spoken], dialogues: int, **flags: int) -> dict:
+def figures(folder: Path, form: str, spoken: list[Spoken], dialogues: int, **flags: Any) -> dict:
     """metrics.json of the default model on such a corpus."""
     corpus = write_corpus(folder / "corpus", form, spoken, dialogues)
     hypotheses = corpus if "hypotheses" in form else None
-    train(TrainSettings(corpus=str(corpus), run_dir=folder / "run", hypotheses=hypotheses, **flags))  # type: ignore[arg-type]
+    train(TrainSettings(corpus=str(corpus), run_dir=folder / "run", hypotheses=hypotheses, **flags))
     return evaluate(EvaluateSettings(run_dir=folder / "run", report_audio=False)).metrics()
 
 

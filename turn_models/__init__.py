@@ -12,6 +12,8 @@ _HOMES = {
     "InputError": "runtime.errors",
     "TrainSettings": "training.settings",
     "train": "training.train",
+    "StarterSettings": "training.starter",
+    "starter": "training.starter",
     "datasets": "training.dataset",
     "EvaluateSettings": "evaluation.settings",
     "evaluate": "evaluation.evaluate",

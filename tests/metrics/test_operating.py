@@ -32,7 +32,7 @@ def test_a_lower_rate_never_waits_less():
     policy = choose_operating_points(POLICY, *holds(40, 0), 0.125)
     rates, levels = zip(*policy.operating_points, strict=True)
     assert list(rates) == sorted([0.125, *(percent / 100 for percent in range(1, 51))])
-    assert policy.level == policy.level_for(0.125)
+    assert policy.level == policy.set_to(0.125).level
     assert (np.diff(levels) <= 0).all()
 
 

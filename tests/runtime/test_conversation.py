@@ -64,7 +64,7 @@ def test_given_the_annotation_it_agrees_with_evaluation(runs, request, run, lag_
     for dialogue in dialogues if recognized else ():
         with_growing_hypotheses(dialogue)
     model = StepModel(runs(run) / "model.tflite")
-    policy = replace(model.info.policy, level=model.info.policy.level_for(0.3))
+    policy = model.info.policy.set_to(0.3)
     model.info = replace(model.info, policy=policy, inputs=replace(model.info.inputs, recognizer_lag_s=lag_s))
     offline = scoring.score_file(model, dialogues, "offline")
 

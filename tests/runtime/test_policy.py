@@ -71,8 +71,8 @@ def test_selecting_and_joining_pauses_keeps_their_waits():
 
 def test_a_rate_between_operating_points_gets_the_safer_level():
     policy = replace(POLICY, operating_points=((0.05, 3.0), (0.1, 2.0), (0.2, 1.0)))
-    assert [policy.level_for(rate) for rate in (0.05, 0.1, 0.15)] == [3.0, 2.0, 2.0]
+    assert [policy.set_to(rate).level for rate in (0.05, 0.1, 0.15)] == [3.0, 2.0, 2.0]
     assert WaitPolicy.from_json(json.loads(json.dumps(asdict(policy)))) == policy
     for rate in (0.01, 10):
         with pytest.raises(InputError, match="out of range"):
-            policy.level_for(rate)
+            policy.set_to(rate)

@@ -18,10 +18,11 @@ COMMANDS = {
     "demo": "Train, evaluate, export and detect on the embedded synthetic corpus.",
     "inspect": "Show what a corpus holds, what was dropped, and every problem in it.",
     "label": "Find the speech in recordings, and write it as annotation files to correct.",
+    "starter": "Write a ready-made model as a run, to evaluate or export.",
     "train": "Train an end-of-turn model on a corpus.",
     "evaluate": "Score a run against the timer and other detectors, and write the report.",
     "export": "Write a run's model as one quantized TFLite file, with a deploy folder.",
-    "detect": "Run an exported model on a recording, a pipe or a microphone.",
+    "detect": "Find turn ends in a recording, a pipe or a microphone.",
     "study": "Run one of the papers' experiments.",
 }
 

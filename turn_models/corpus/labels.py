@@ -12,12 +12,12 @@ from turn_models.corpus.backchannels import WordList
 from turn_models.corpus.dialogue import Dialogue, Ipu, LabelledDialogue, Pause, Segment
 from turn_models.corpus.intentions import load_intentions
 from turn_models.corpus.readers.spans import Span, SpanIndex
+from turn_models.runtime.patience import CUT_IN_S
 from turn_models.runtime.policy import PAUSE_S
 
 BARGE_IN_S = 1.0  # a reply that overlaps by more than this broke in
 BACKCHANNEL_S = 1.5  # the longest backchannel that words or an act can show
 WORDLESS_BACKCHANNEL_S = 0.6  # the longest that timing alone can show
-CUT_IN_S = 1.0  # a user who goes on this soon after the robot began had not finished
 _RESUMES_S = 1.0
 _LAST_MOMENT_S = 0.15  # speech that starts this near to the end of the robot's is an answer
 _ROBOTS = ("robot", "bot", "system", "assistant", "ロボット", "システム")

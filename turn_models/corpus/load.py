@@ -18,12 +18,13 @@ from turn_models.corpus.discovery.folders import FileIndex, list_files
 from turn_models.corpus.discovery.groups import connect
 from turn_models.corpus.labels import LabelRules, label_dialogue
 from turn_models.corpus.names import find_name, some, unique_names
-from turn_models.corpus.readers.recognizer_logs import read_hypotheses
+from turn_models.corpus.readers.recognizer_logs import read_beside, read_hypotheses
 from turn_models.corpus.reading_log import ReadingLog
 from turn_models.corpus.settings import CorpusSettings
 from turn_models.progress import progress
 from turn_models.runtime.errors import InputError
 from turn_models.runtime.inputs.text import detect_language
+from turn_models.runtime.io.recorder import ROBOT, USER
 
 MAX_LISTED_PROBLEMS = 200
 _OVERLAPS = "one microphone hears both speakers, so models get no sound where they overlap, nor at as many other pauses"
@@ -126,6 +127,8 @@ def _completed(dialogues: list[Dialogue], settings: CorpusSettings, log: Reading
     for dialogue in dialogues:
         speakers = dialogue.speakers or sorted(dialogue.tracks)
         user = find_name(settings.user or "", speakers) or find_name(dialogue.user, speakers) or ""
+        if not (user or settings.user or dialogue.user) and _is_recorded(dialogue):
+            user = USER
         if not user and (settings.user or dialogue.user):
             without_user.append(
                 f"{dialogue.name} (the user is {dialogue.user or settings.user!r}; {some(speakers)} speak)"
@@ -160,8 +163,16 @@ def _completed(dialogues: list[Dialogue], settings: CorpusSettings, log: Reading
                 dialogue = replace(
                     dialogue, hypotheses=read_hypotheses(dialogue, hypothesis_files, settings.hypotheses)
                 )
+            elif _is_recorded(dialogue) and dialogue.source:
+                dialogue = replace(dialogue, hypotheses=read_beside(dialogue, dialogue.source))
             completed.append(dialogue)
     return completed
+
+
+def _is_recorded(dialogue: Dialogue) -> bool:
+    """Whether it is as `detect --record` writes it: a robot with no audio, and a user with no transcript."""
+    untranscribed = not any(row.text for row in dialogue.segments if row.speaker == USER)
+    return list(dialogue.tracks) == [USER] and dialogue.speakers == [ROBOT, USER] and untranscribed
 
 
 def _with_inner_pauses(dialogues: list[Dialogue], log: ReadingLog) -> list[Dialogue]:

@@ -43,6 +43,7 @@ def evaluate(settings: EvaluateSettings) -> "Results":
     ):
         start_tensorflow()
         from turn_models.evaluation import held_out
+        from turn_models.evaluation.closed_loop import adapted
         from turn_models.evaluation.replay import device_model, replay
         from turn_models.evaluation.report.figures import ReportContext
         from turn_models.evaluation.report.results import write_report
@@ -60,7 +61,7 @@ def evaluate(settings: EvaluateSettings) -> "Results":
                 raise InputError("This run reads no words, so --recognizer_lag_ms has no effect. Leave it out.")
             parts = [replace(part, run=part.run.with_lag(settings.recognizer_lag_ms / 1000)) for part in parts]
         run = parts[0].run
-        detectors = held_out.score_parts(parts, with_less=True)
+        detectors = list(map(adapted, held_out.score_parts(parts, with_baselines=True)))
         detectors += [held_out.score_rival(rival, parts, detectors[0], corpus) for rival in settings.compare]
         main, *others = held_out.on_common_pauses(detectors)
         replayed = None
@@ -83,6 +84,7 @@ def evaluate(settings: EvaluateSettings) -> "Results":
             notes=[note for note, applies in notes.items() if applies],
             embed_audio=settings.report_audio,
             replay=replayed,
+            small_encoder="sound" in run.inputs.names and "whisper" not in run.inputs.names,
         )
         return write_report(report_dir, main, others, context)
 
@@ -92,6 +94,8 @@ def _dialogues(
 ) -> tuple[list[LabelledDialogue], list[LabelledDialogue]]:
     """The corpus that is read, and the dialogues of it to score."""
     other = settings.corpus or trained.test_corpus
+    if not other and not trained.corpus:
+        raise InputError("A ready-made run has no test part. Give the dialogues to score as --corpus.")
     # The hypotheses of training belong to the corpora that training named.
     hypotheses = settings.hypotheses or (None if settings.corpus else trained.hypotheses)
     reading = replace(trained, user=settings.user or trained.user, hypotheses=hypotheses)

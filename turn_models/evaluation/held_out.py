@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from turn_models.corpus.dialogue import LabelledDialogue, Pause
+from turn_models.evaluation.closed_loop import adapted
 from turn_models.evaluation.peers.external import external_peer
 from turn_models.evaluation.peers.policy import fit_peer
 from turn_models.evaluation.peers.smart_turn import SMART_TURN, SMART_TURN_NOTE, score_smart_turn
@@ -42,8 +43,8 @@ def held_out_parts(run: Run, dialogues: Sequence[LabelledDialogue]) -> tuple[lis
     return parts, left
 
 
-def score_parts(parts: Sequence[HeldOut], with_less: bool = False) -> list[Scored]:
-    by_part = [score_run(part.run, part.dialogues, with_less) for part in parts]
+def score_parts(parts: Sequence[HeldOut], with_baselines: bool = False) -> list[Scored]:
+    by_part = [score_run(part.run, part.dialogues, with_baselines) for part in parts]
     return [Scored.join(parts) for parts in zip(*by_part, strict=True)]
 
 
@@ -53,11 +54,12 @@ def score_rival(rival: str, parts: Sequence[HeldOut], main: Scored, corpus: Sequ
     # Every detector gets the words at the same moments, or the one with the quicker recognizer would win.
     lag_s = parts[0].run.inputs.recognizer_lag_s if parts[0].run.inputs.needs(WORDS) else None
     if path.is_dir():
-        return _other_run(Run.load(path), parts[0].run, dialogues, lag_s)
+        return adapted(_other_run(Run.load(path), parts[0].run, dialogues, lag_s))
     if path.suffix.lower() == ".tflite":
         note = "its figures are too good if it was trained on any of these dialogues."
         own = path.resolve().parent == parts[0].run.folder.resolve() and len(parts) == 1
-        return replace(score_file(StepModel(path), dialogues, path.name, lag_s), notes=() if own else (note,))
+        scored = adapted(score_file(StepModel(path), dialogues, path.name, lag_s))
+        return replace(scored, notes=() if own else (note,))
 
     target, limits = parts[0].run.settings.target_cut_in, main.policies[0]
     tuning = [_tuning_pauses(part.run, corpus) for part in parts]

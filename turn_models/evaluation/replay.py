@@ -51,8 +51,11 @@ def replay(pauses: Sequence[Pause], models: Sequence[StepModel], lag_s: float | 
     for number, (pause, model) in enumerate(zip(pauses, models, strict=True)):
         sides[pause.dialogue, pause.ipu.speaker, model].append(number)
     waits_s, strays = np.empty(len(pauses)), 0
+    learned: dict[StepModel, dict[str, float]] = {}
     for (dialogue, user, model), numbers in progress(sides.items(), "Replaying", unit="recording"):
-        silences = _silences(hear(model, dialogue, user, lag_s))
+        detector = TurnDetector(model, audio_info(dialogue.tracks[user].path).sample_rate, learned=learned.get(model))
+        silences = _silences(hear(detector, dialogue, user, lag_s))
+        learned[model] = detector.learned
         own = [ipu for ipu in dialogue.ipus if ipu.speaker == user]
         starts_s = [*(ipu.start_s for ipu in own), math.inf]
         # The dialogue's last words have no label, but a turn end after them is no mistake.
@@ -84,15 +87,14 @@ def _check_audio(pauses: Iterable[Pause]) -> None:
             )
 
 
-def hear(model: StepModel, dialogue: LabelledDialogue, user: str, lag_s: float | None = None) -> list[TurnEvent]:
+def hear(detector: TurnDetector, dialogue: LabelledDialogue, user: str, lag_s: float | None = None) -> list[TurnEvent]:
     """All events of one side of a dialogue."""
-    track = dialogue.tracks[user]
-    rate = audio_info(track.path).sample_rate
-    lines = script(dialogue, user, model.info.inputs.recognizer_lag_s if lag_s is None else lag_s)
+    track, rate = dialogue.tracks[user], detector.sample_rate
+    lines = script(dialogue, user, detector.info.inputs.recognizer_lag_s if lag_s is None else lag_s)
     blocks = stream(track, rate)
     if hears_others(dialogue, user, track):  # a reply on the user's channel would fill the very pause that is judged
         blocks = _without_partner(blocks, rate, dialogue, user)
-    return list(play(TurnDetector(model, rate), blocks, deque(lines)))
+    return list(play(detector, blocks, deque(lines)))
 
 
 def script(dialogue: LabelledDialogue, user: str, lag_s: float) -> list[TimedEvent]:
@@ -143,7 +145,9 @@ def _silences(events: Iterable[TurnEvent]) -> list[_Silence]:
             if event.time_s <= silences[-1].deadline_s:  # else it had only been held back, as the partner spoke
                 silences[-1].deadline_s = event.boundary_s + event.wait_s
             silences[-1].fired = event.event == "turn_end"
-        elif silences and event.event != "overlap":
+        elif event.event == "turn_dropped" and abs(event.time_s - silences[-1].deadline_s) < _JUST_S:
+            silences.pop()  # it was not taken for speech
+        elif silences and event.event in ("speech_start", "speech_resumed"):
             silences[-1].broken_s = min(silences[-1].broken_s, event.time_s)
     return silences
 

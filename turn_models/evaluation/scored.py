@@ -25,6 +25,7 @@ class Scored:
     intentions: np.ndarray | None = None  # [pauses, intentions] probabilities, if the model has that head
     notes: tuple[str, ...] = field(default=())  # what a reader must know, such as that it was not trained here
     drawn: bool = True  # false for a variant of another detector, whose curve would only crowd the plots
+    given_waits_s: np.ndarray | None = None  # [pauses] where they are not simply those of the policies
 
     @classmethod
     def join(cls, folds: "Sequence[Scored]") -> "Scored":
@@ -58,6 +59,7 @@ class Scored:
             scores=self.scores.take(numbers),
             policy_of=self.policy_of[numbers],
             intentions=None if self.intentions is None else self.intentions[numbers],
+            given_waits_s=None if self.given_waits_s is None else self.given_waits_s[numbers],
         )
 
     @property
@@ -67,6 +69,8 @@ class Scored:
     @cached_property
     def waits_s(self) -> np.ndarray:
         """[pauses] The wait at the operating point."""
+        if self.given_waits_s is not None:
+            return self.given_waits_s
         waits_s = np.empty(len(self.pauses))
         for number in np.unique(self.policy_of):
             own, policy = self.policy_of == number, self.policies[number]

@@ -20,14 +20,16 @@ from turn_models.training.calibration import Predictions
 from turn_models.training.run import Head, Run
 
 
-def score_run(run: Run, dialogues: Sequence[LabelledDialogue], with_less: bool = False) -> list[Scored]:
+def score_run(run: Run, dialogues: Sequence[LabelledDialogue], with_baselines: bool = False) -> list[Scored]:
     """Each of the run's models, the one asked for first.
 
-    With `with_less`, also a streaming model as it does with no recognizer, or when not told of the robot's speech.
+    With `with_baselines`, also the ready-made model, and a streaming model with no recognizer or no robot announced.
     """
     steps = run.step_maker.steps(dialogues)
     scored = [score_head(head, steps) for head in run.heads]
-    for condition in run.step_maker.conditions if with_less else ():
+    if with_baselines and run.ready_made:
+        scored.append(score_head(run.ready_made, steps))
+    for condition in run.step_maker.conditions if with_baselines else ():
         if condition not in (Condition.NORMAL, Condition.LATE_WORDS, Condition.NO_WORDS):
             without = score_head(run.heads[0], run.step_maker.steps(dialogues, [condition]))
             scored.append(replace(without, name=f"{without.name}, {condition.value}", drawn=False))

@@ -42,7 +42,9 @@ def convert(run: Run, head: Head, quantization: str, examples: Examples) -> byte
         middle = to_tflite(network, signature, quantization)
     if quantization in integer.FORMS:
         middle = integer.quantize(middle, examples(), integer.FORMS[quantization])
-    pieces = [piece for each in front_ends if (piece := each.graph())]
+    # A front end whose output has its input's name runs apart, once for a pause. Any other is part of the step.
+    pieces = {each.name: piece for each in front_ends if (piece := each.graph())}
+    within = [piece for name, piece in pieces.items() if name not in inputs.names]
     widths = {name: each.shape[-1] for name, each in model.output.items() if name != "state"}
     info = ModelInfo(
         model=head.name,
@@ -54,7 +56,10 @@ def convert(run: Run, head: Head, quantization: str, examples: Examples) -> byte
         synthetic=run.synthetic,
         timer_wait_s=head.tuning.timer_wait_s,
     )
-    return flatbuffer.pack(flatbuffer.join(pieces, middle, back_end(widths, head.tuning.calibrator)), info)
+    joined = flatbuffer.join(within, middle, back_end(widths, head.tuning.calibrator))
+    for name in (name for name in inputs.names if name in pieces):
+        flatbuffer.add_signature(joined, name, pieces[name])
+    return flatbuffer.pack(joined, info)
 
 
 def back_end(widths: dict[str, int], calibrator: Calibrator) -> bytes:

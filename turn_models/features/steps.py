@@ -56,7 +56,11 @@ class Steps:
     def lengths(self) -> np.ndarray:
         """Of each row's sequence of frames or words, where those differ."""
         ragged = [store.lengths for store in self.audio if store.front_end.shape[0] is None]
-        words = [np.count_nonzero(self.inputs[name], axis=1) for name in self.spec.needs(WORDS) if name in self.inputs]
+        words = [
+            np.count_nonzero(self.inputs[name].reshape(len(self), -1), axis=1)
+            for name in self.spec.needs(WORDS)
+            if name in self.inputs
+        ]
         return [*ragged, *words, np.zeros(len(self), int)][0]
 
     def batch(self, rows: Any) -> dict[str, tf.Tensor]:

@@ -13,11 +13,12 @@ from scipy import special
 
 from turn_models.metrics.latency import ROUNDING, Outcomes, policy_curve
 from turn_models.runtime.errors import InputError
+from turn_models.runtime.patience import HOLD_SPREAD
 from turn_models.runtime.policy import LEVELS, PAUSE_S, Policy, Scores, WaitPolicy
 
 RATES = tuple(percent / 100 for percent in range(1, 51))
 # Typical holds are log-normal, and a tenth of them last over 1.5 s. That lies between telephone chat and a joint task.
-_TYPICAL_HOLD_S, _TYPICAL_SPREAD = 0.6, 0.715
+_TYPICAL_HOLD_S = 0.6
 _AS_GOOD_HOLDS = 30  # this many held-out holds count as much as the typical ones
 _PLENTY = 1000  # holds, beside which the typical ones make no difference
 _LEVEL_RANGE = (-100.0, 1000.0)  # from answering at once to always waiting the longest
@@ -28,7 +29,7 @@ def timer_wait(outcomes: Outcomes, target_cut_in: float, min_wait_s: float = PAU
     """The fixed wait for the target."""
     longest_first = np.sort(outcomes.holds_s)[::-1]
     allowed = np.clip(_allowed_cut_ins(len(longest_first), target_cut_in), 0, len(longest_first) - 1)
-    typical_s = _TYPICAL_HOLD_S * np.exp(-_TYPICAL_SPREAD * special.ndtri(target_cut_in))
+    typical_s = _TYPICAL_HOLD_S * np.exp(-HOLD_SPREAD * special.ndtri(target_cut_in))
     return max(float(_between(typical_s, max(longest_first[allowed], PAUSE_S), len(longest_first))), min_wait_s)
 
 
@@ -36,7 +37,7 @@ def choose_operating_points(policy: WaitPolicy, scores: Scores, outcomes: Outcom
     """`policy` with a level for each of `RATES`, set to the one for the target."""
     rates = sorted({*RATES, target_cut_in})
     points = dict(zip(rates, levels_for(policy, scores, outcomes, rates).tolist(), strict=True))
-    return replace(policy, level=points[target_cut_in], operating_points=tuple(points.items()))
+    return replace(policy, level=points[target_cut_in], operating_points=tuple(points.items()), cut_in=target_cut_in)
 
 
 def levels_for(policy: Policy, scores: Scores, outcomes: Outcomes, rates: Sequence[float]) -> np.ndarray:
@@ -48,7 +49,7 @@ def levels_for(policy: Policy, scores: Scores, outcomes: Outcomes, rates: Sequen
     levels = np.unique([*LEVELS, *np.geomspace(LEVELS[-1], _LEVEL_RANGE[1], 100), *measured])
     log_waits = np.log(policy.sweep(scores, levels))
     usual_s = np.exp(log_waits.mean(0))
-    typical_cut_in = special.ndtr((np.log(_TYPICAL_HOLD_S) - log_waits) / _TYPICAL_SPREAD).mean(0)
+    typical_cut_in = special.ndtr((np.log(_TYPICAL_HOLD_S) - log_waits) / HOLD_SPREAD).mean(0)
     typical_s = np.interp(np.negative(rates), -typical_cut_in, usual_s)
     wanted_s = _between(typical_s, np.interp(measured, levels, usual_s), len(outcomes))
     rising = np.diff(usual_s, prepend=0) > 0

@@ -57,7 +57,6 @@ class Family:
     inputs: tuple[str, ...] = ("samples", "tokens")  # it gets those whose needs --inputs meets
     ignores: tuple[str, ...] = ()  # the flags that mean nothing to it
     max_tokens: int = 32
-    learns_words: bool = False  # if so, it starts from Word2Vec only when the user gives more text or vectors
     carries_state: bool = False  # which becomes that of its `InputSpec`
     fit: Callable[[Blueprint, Steps, int], Network] | None = None  # from a seed, in place of gradient descent
 

@@ -26,14 +26,17 @@ class ModelSettings(Settings):
     features: str = option(
         "log_mel", "The audio features. Only log_mel exports.", choices=("log_mel", "log_mel_prosody", "aldeneh")
     )
+    speech_encoder: str | None = option(
+        None, "For `streaming`: small (the default), or a Whisper's name or folder, such as openai/whisper-base."
+    )
     window_ms: int | None = option(
         None,
-        "How much of the IPU's end is heard; 0 is all of it, for studies. 500 for Lala's models.",
+        "How much of the IPU's end is heard; 0 is all of it, for studies. 500 for Lala's models, 2200 for `streaming`.",
         low=0,
         high=10000,
     )
     sample_rate: int | None = option(
-        None, "The model's own rate. 8000 for `streaming` and for telephone audio.", choices=(8000, 16000)
+        None, "The rate of the papers' models. 16000, or 8000 for telephone audio.", choices=(8000, 16000)
     )
     max_words: int = option(4000, "The most words in the vocabulary.", low=1, high=200_000)
     text_corpus: Path | None = option(None, "More text for Word2Vec: UTF-8, a sentence a line, also as .gz or .xz.")

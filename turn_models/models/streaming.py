@@ -2,10 +2,12 @@
 
 A step reads the last words, the timing and the last of the audio. It says how likely an end is, and how long the
 pause would last if it were a hold. The two together give p_end at every later moment of the silence.
+
+Words and sound only ever add to what the timing says, and add nothing where there are none. So the parts can be
+pretrained apart, and any of them can be left out.
 """
 
 import keras
-import numpy as np
 from keras import layers, ops
 
 from turn_models.features import teacher
@@ -13,42 +15,64 @@ from turn_models.features.steps import MOST_ACTS
 from turn_models.models.branches import decisions, named
 from turn_models.models.family import Blueprint, Family, Network
 from turn_models.models.hold_length import KNOTS_S
-from turn_models.runtime.inputs.declared import AUDIO, FIRST_WORD, TIMES, WORDS
+from turn_models.runtime.inputs.declared import AUDIO, TIMES, WORDS
+from turn_models.runtime.inputs.pieces import BUCKETS, NOTHING, UNITS
 
+SCORE_SCALE = 5.0
 _EMBEDDING = 32
-_PHRASE_UNITS = 64
-_SOUND_UNITS = 16
-_STACKED_FRAMES = 4
+_PHRASE_UNITS = 96
+_HIDDEN_UNITS = 96
 
 
 def build(blueprint: Blueprint) -> Network:
-    settings = blueprint.settings
-    inputs = blueprint.keras_inputs(AUDIO, WORDS, TIMES) | {"state": keras.Input((settings.units,), name="state")}
-    heard, side_tasks = [inputs["timing"]], {}
-    if "tokens" in inputs:
-        phrases = _phrases(inputs["tokens"], blueprint)
+    settings, audio = blueprint.settings, blueprint.keras_inputs(AUDIO)
+    inputs = blueprint.keras_inputs(WORDS, TIMES) | audio | {"state": keras.Input((settings.units,), name="state")}
+    timing, side_tasks = ops.concatenate([inputs[name] for name in blueprint.inputs.needs(TIMES)], -1), {}
+    speech, hidden = (layers.Dense(_HIDDEN_UNITS, name=f"timing_to_{name}")(timing) for name in ("speech", "hidden"))
+    if "pieces" in inputs:
+        pieces = inputs["pieces"]
+        phrases, facts = (
+            Regroup()(each, pieces)
+            for each in read_pieces(ops.reshape(pieces, (-1, *pieces.shape[2:])), settings.dropout)
+        )
         side_tasks["completes"] = ops.flip(layers.Dense(1, name="completes")(phrases), 2)
         if settings.teacher:
             side_tasks["taught"] = ops.flip(layers.Dense(teacher.DIMENSIONS, name="taught")(phrases), 2)
-        heard.append(layers.Dropout(settings.dropout)(phrases[:, :, -1]))
+        known = ops.cast(ops.not_equal(pieces[:, :, 0, :1], NOTHING), "float32")
+        words = layers.Dropout(settings.dropout)(ops.concatenate([phrases[:, :, -1], facts], -1)) * known
+        speech += layers.Dense(_HIDDEN_UNITS, use_bias=False, name="words_to_speech")(words)
 
-    speech = layers.Dense(settings.units, "relu", name="speech")(_joined(heard))
+    speech = layers.ReLU()(speech)
     state = layers.GRU(settings.units, return_sequences=True, name="dialogue")(speech, initial_state=inputs["state"])
-    known = [layers.Dropout(settings.dropout)(_joined([state, speech])), inputs["timing"]]
-    hidden = layers.Dense(settings.units, name="hidden")(_joined(known))
-    if "frames" in inputs:
-        # Sound bears on the decision alone, so a step that only updates the state needs no audio.
-        sound = _sound(inputs["frames"])
-        hidden += layers.Dense(settings.units, use_bias=False, kernel_initializer="zeros", name="sound_to_hidden")(
-            sound
-        )
-    hidden = layers.ReLU()(hidden)
-
+    recent = layers.Dropout(settings.dropout)(ops.concatenate([state, speech], -1))
+    hidden = layers.ReLU()(hidden + layers.Dense(_HIDDEN_UNITS, use_bias=False, name="hidden")(recent))
     outputs = decisions(hidden, blueprint, "streaming")
     outputs["hazard"] = layers.Dense(len(KNOTS_S), kernel_initializer="zeros", name="hazard")(hidden)
     side_tasks["act"] = layers.Dense(MOST_ACTS, name="act")(hidden)
+    # Sound bears on the decision alone, so a step that only updates the state needs no audio.
+    for name, sound in audio.items():
+        outputs["end"] += _evidence(sound, name)
     trained = keras.Model(inputs, named(outputs | side_tasks, "streaming"))
     return Network(trained, {"streaming": keras.Model(inputs, outputs | {"state": state})})
+
+
+def read_pieces(pieces: keras.KerasTensor, dropout: float | None) -> tuple[keras.KerasTensor, keras.KerasTensor]:
+    """[batch, UNITS, width] Each unit with those before it, oldest first. Also the facts, as one vector."""
+    vectors = ops.sum(layers.Embedding(BUCKETS, _EMBEDDING, name="piece_vectors")(pieces), 2)
+    reader = layers.GRU(_PHRASE_UNITS, return_sequences=True, go_backwards=True, name="phrases")
+    return reader(layers.Dropout(dropout)(vectors[:, :UNITS])), layers.Flatten()(vectors[:, UNITS:])
+
+
+def _evidence(sound: keras.KerasTensor, name: str) -> keras.KerasTensor:
+    """What an encoder adds to the logit: its own score, and whatever its features have been found to tell.
+
+    The scales let a few minutes of data move the weight of the score, while the many features need more.
+    """
+    score = layers.Dense(1, use_bias=False, kernel_initializer="zeros", name=f"{name}_score")(
+        SCORE_SCALE * sound[..., :1]
+    )
+    features = layers.Dropout(0.2)(sound[..., 1:]) * (4 / (sound.shape[-1] - 1) ** 0.5)
+    return score + layers.Dense(1, use_bias=False, kernel_initializer="zeros", name=f"{name}_features")(features)
 
 
 @keras.saving.register_keras_serializable("turn_models")
@@ -62,39 +86,14 @@ class Regroup(keras.Layer):
         return keras.KerasTensor((*like.shape[:2], *flat.shape[1:]), flat.dtype)
 
 
-def _phrases(tokens: keras.KerasTensor, blueprint: Blueprint) -> keras.KerasTensor:
-    """[batch, steps, tokens, units] Each word with those before it in its stretch of speech, oldest first."""
-    embedding = layers.Embedding(FIRST_WORD + len(blueprint.inputs.vocabulary), _EMBEDDING, name="words")
-    words = layers.Dropout(blueprint.settings.dropout)(embedding(ops.reshape(tokens, (-1, tokens.shape[2]))))
-    if blueprint.vectors is not None:
-        [start] = embedding.get_weights()
-        reduced = blueprint.vectors @ np.linalg.svd(blueprint.vectors, full_matrices=False)[2][:_EMBEDDING].T
-        start[:, : reduced.shape[1]] = 0.2 * reduced / reduced.std()
-        embedding.set_weights([start])
-    return Regroup()(layers.GRU(_PHRASE_UNITS, return_sequences=True, go_backwards=True, name="phrases")(words), tokens)
-
-
-def _sound(frames: keras.KerasTensor) -> keras.KerasTensor:
-    """[batch, steps, units] Each band's mean is taken off, and with it the gain and the microphone's colour."""
-    count, width = frames.shape[2:]
-    frames = (frames - ops.mean(frames, axis=2, keepdims=True)) / 3
-    blocks = layers.Reshape((-1, count // _STACKED_FRAMES, _STACKED_FRAMES * width))(frames)
-    blocks = layers.Dense(_SOUND_UNITS, "relu", name="sound_blocks")(blocks)
-    flat = layers.Dropout(0.5)(layers.Reshape((-1, count // _STACKED_FRAMES * _SOUND_UNITS))(blocks))
-    return layers.Dropout(0.2)(layers.Dense(2 * _SOUND_UNITS, "relu", name="sound")(flat))
-
-
-def _joined(parts: list[keras.KerasTensor]) -> keras.KerasTensor:
-    return ops.concatenate(parts, axis=-1) if len(parts) > 1 else parts[0]
-
-
 FAMILY = Family(
     build,
     reads=("both", "text", "audio", "timing"),
     defaults={
         "units": 64,
         "dropout": 0.2,
-        "window_ms": 640,
+        "speech_encoder": "small",
+        "window_ms": 2200,
         "sample_rate": 8000,
         "optimizer": "adamw",
         "learning_rate": 0.005,
@@ -103,9 +102,8 @@ FAMILY = Family(
         "keep": "loss",
         "patience": 4,
     },
-    inputs=("samples", "tokens", "timing"),
-    ignores=("layers",),
-    max_tokens=12,
-    learns_words=True,
+    inputs=("sound", "whisper", "pieces", "timing"),
+    ignores=("layers", "features", "sample_rate", "spec_augment", "max_words", "text_corpus", "word_vectors"),
+    max_tokens=UNITS,
     carries_state=True,
 )

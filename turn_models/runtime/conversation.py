@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from turn_models.runtime.graphs import Values
 from turn_models.runtime.inputs.declared import AUDIO, TIMES, WORDS, Moment
 from turn_models.runtime.inputs.order import SpeechOrder, Stretch
 from turn_models.runtime.inputs.timing import Context, Speech
 from turn_models.runtime.inputs.transcript import LATEST_WORD_S
-from turn_models.runtime.model_file import Step, StepModel, Values
+from turn_models.runtime.model_file import Step, StepModel
 from turn_models.runtime.policy import logit
 
 _MOST_WAITING = 16  # stretches that wait for the robot to stop, before it is taken as it stands
@@ -20,6 +21,7 @@ class Conversation:
         self.order = SpeechOrder(self._spec)
         self._state, self._context = model.initial_state, Context()
         self._silence = self._sound = model.listen(self._spec.values(self._spec.blank, AUDIO))
+        self._window: np.ndarray | None = None
         self._open: list[Stretch] = []  # not yet in the state
         self._scored: tuple[list[Speech], np.ndarray] | None = None
 
@@ -27,10 +29,7 @@ class Conversation:
         self._open += self.order.user_started(start_s)
 
     def user_stopped(self, end_s: float, window: np.ndarray | None = None) -> None:
-        """May be called again, should the same IPU go on."""
-        self.order.ipu.end_s, self._sound, self._scored = end_s, self._silence, None
-        if window is not None:
-            self._sound = self._model.listen(self._spec.values(self._spec.blank._replace(window=window), AUDIO))
+        self.order.ipu.end_s, self._window, self._sound, self._scored = end_s, window, self._silence, None
 
     def catch_up(self, time_s: float) -> None:
         """Takes one finished stretch into the state, so that no pause has to wait for that."""
@@ -50,6 +49,9 @@ class Conversation:
         """The logits of the latest IPU's pause. The model runs only if something new is known."""
         if self._scored and time_s > self.order.ipu.end_s + LATEST_WORD_S:
             return self._scored[1]
+        if self._window is not None:  # not before now, since most backchannels are never scored
+            moment, self._window = self._spec.blank._replace(window=self._window), None
+            self._sound = self._model.listen(self._spec.values(moment, AUDIO))
         stretches = self._open if self._spec.carries_state else self._open[-1:]
         *before, ipu = known = [self.order.speech(each, time_s) for each in stretches]
         if not self._scored or self._scored[0] != known:

@@ -7,20 +7,24 @@ from typing import TYPE_CHECKING, Literal
 if TYPE_CHECKING:
     import numpy as np
 
-Kind = Literal["speech_start", "pause", "revised", "speech_resumed", "turn_end", "overlap"]
+Kind = Literal[
+    "speech_start",  # the user began a turn. Exactly one `turn_end` or `turn_dropped` will close it
+    "pause",  # the user has been silent for 200 ms
+    "revised",  # new text has changed the model's view of that pause
+    "likely_end",  # the turn will end soon unless the user goes on, so an answer can be prepared
+    "speech_resumed",  # the user went on before the turn had ended
+    "turn_end",  # the robot should speak now
+    "turn_dropped",  # the turn needs no answer: it was not speech, or the robot spoke first
+    "cut_in",  # the user went on just after a `turn_end`
+    "overlap",  # the user began while the robot spoke. One of the next two will follow
+    "backchannel",  # the robot may go on
+    "barge_in",  # the robot should stop, and the user has the turn
+]
 
 
 @dataclass(frozen=True, slots=True)
 class TurnEvent:
-    """Times are seconds of audio since the detector was made or reset.
-
-    speech_start:   the user began a turn.
-    pause:          the user has been silent for 200 ms.
-    revised:        new text has changed the model's view of that pause.
-    speech_resumed: the user went on before the turn had ended.
-    turn_end:       the robot should speak now.
-    overlap:        speech began while the robot spoke. It is a backchannel, a barge-in or the robot's own voice.
-    """
+    """Times are seconds of audio since the detector was made or reset."""
 
     event: Kind
     time_s: float  # when the detector knew

@@ -3,30 +3,24 @@
 import hashlib
 import json
 import struct
-import threading
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from ai_edge_litert.interpreter import Interpreter
 from flatbuffers import number_types
 from flatbuffers.table import Table
 
 from turn_models.runtime.errors import InputError
+from turn_models.runtime.graphs import STEP, Graphs, Values
 from turn_models.runtime.inputs.spec import InputSpec
 from turn_models.runtime.policy import WaitPolicy
-from turn_models.runtime.quiet import native_silence
 
 FORMAT_VERSION = 2
 METADATA_NAME = "turn_models"
 CHECKSUM_NAME = "turn_models_sha256"
 UNSIGNED = b"unsigned" * 8
-STEP = "serving_default"  # the signature. Any other is a speech encoder, named after the input that it gives
 MAX_BYTES = 256 << 20
-_LOADING = threading.Lock()  # two threads that hide standard error at once could lose it for good
-
-Values = dict[str, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -58,33 +52,6 @@ class Step(NamedTuple):
     intention: np.ndarray | None
 
 
-class Graphs:
-    """Runs the signatures of a TFLite file on one thread, on values with no batch axis."""
-
-    def __init__(self, content: bytes) -> None:
-        with _LOADING, native_silence():
-            self._interpreter = Interpreter(model_content=content, num_threads=1)
-            # LiteRT's own runner spends longer on its checks than a step takes, so only its lookups are used.
-            self._runners = {key: self._interpreter.get_signature_runner(key) for key in self._signatures()}
-            self._native = self._interpreter._interpreter
-            for runner in self._runners.values():
-                self._native.AllocateTensors(runner._subgraph_index)
-        self._running = threading.Lock()
-        self.inputs = {key: runner.get_input_details() for key, runner in self._runners.items()}
-        self.outputs = {key: runner.get_output_details() for key, runner in self._runners.items()}
-
-    def run(self, key: str, inputs: Values) -> Values:
-        graph, native = self._runners[key]._subgraph_index, self._native
-        with self._running:
-            for name, detail in self.inputs[key].items():
-                native.tensor(native, detail["index"], graph)[0] = inputs[name]
-            native.Invoke(graph)
-            return {name: native.GetTensor(detail["index"], graph)[0] for name, detail in self.outputs[key].items()}
-
-    def _signatures(self) -> list[str]:
-        return list(self._interpreter.get_signature_list())
-
-
 class StepModel:
     """A model file. It keeps nothing between steps: each caller carries its own state."""
 
@@ -94,6 +61,7 @@ class StepModel:
         self.info, self._graphs = read_info(content, name), Graphs(content)
         width = self._graphs.inputs[STEP]["state"]["shape"][1] if self.info.inputs.carries_state else 0
         self.initial_state = np.zeros(width, np.float32)
+        self.absent: Values = {}  # what stands in for inputs of the file that `info` leaves out
 
     def listen(self, audio: Values) -> Values:
         """What `step` takes for these audio inputs. It serves every step of one pause."""
@@ -103,7 +71,7 @@ class StepModel:
         }
 
     def step(self, inputs: Values, state: np.ndarray) -> Step:
-        outputs = self._graphs.run(STEP, inputs | {"state": state})
+        outputs = self._graphs.run(STEP, self.absent | inputs | {"state": state})
         return Step(outputs["p_end"], outputs.get("next_state", state), outputs.get("intention"))
 
 
@@ -113,9 +81,8 @@ def encode(graphs: Graphs, key: str, samples: np.ndarray) -> np.ndarray:
     if not samples.any():
         return np.zeros(output["shape"][1:], np.float32)
     size = graphs.inputs[key]["samples"]["shape"][1]
-    return graphs.run(key, {"samples": samples if len(samples) == size else np.pad(samples, (size - len(samples), 0))})[
-        name
-    ]
+    whole = samples if len(samples) == size else np.pad(samples, (size - len(samples), 0))
+    return graphs.run(key, {"samples": whole})[name]
 
 
 def read_info(content: bytes, name: str) -> ModelInfo:

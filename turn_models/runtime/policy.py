@@ -56,7 +56,7 @@ class Scores:
     def first_rows(self) -> np.ndarray:
         return np.flatnonzero(np.diff(self.pause, prepend=-1))
 
-    @property
+    @cached_property
     def last_rows(self) -> np.ndarray:
         return np.append(self.first_rows[1:], len(self.pause)) - 1
 
@@ -100,6 +100,7 @@ class WaitPolicy:
     min_wait_s: float = PAUSE_S
     max_wait_s: float = float(TIMES_S[-1])
     operating_points: tuple[tuple[float, float], ...] = ()  # (cut-in rate, level), chosen on validation
+    cut_in: float = 0.1  # the rate for which `level` was chosen
 
     @classmethod
     def fsttm(cls, mean_hold_s: float, **fields: Any) -> "WaitPolicy":
@@ -115,13 +116,13 @@ class WaitPolicy:
         """
         return cls(tuple((np.log(TIMES_S) / 2).tolist()), **fields)
 
-    def level_for(self, cut_in: float) -> float:
-        """The level that gave this cut-in rate on validation, or the nearest safer one."""
+    def set_to(self, cut_in: float) -> "WaitPolicy":
+        """At the level that gave this cut-in rate on validation, or the nearest safer one."""
         levels = [level for rate, level in self.operating_points if rate <= cut_in + 1e-9]
         if not levels or not cut_in <= self.operating_points[-1][0]:
             rates = [rate for rate, _ in self.operating_points] or [np.nan]
             raise InputError(f"A cut-in target of {cut_in} is out of range. Give one from {rates[0]} to {rates[-1]}.")
-        return min(levels)
+        return replace(self, level=min(levels), cut_in=cut_in)
 
     def capped(self, max_wait_s: float | None) -> "WaitPolicy":
         """With a longest wait that is at most this."""
@@ -131,10 +132,10 @@ class WaitPolicy:
             raise InputError(f"max_wait_s is {max_wait_s!r}. Give seconds, at least {self.min_wait_s:g}.")
         return replace(self, max_wait_s=min(self.max_wait_s, float(max_wait_s)))
 
-    def crossing(self, logits: np.ndarray, from_s: float, levels: Any) -> np.ndarray:
+    def crossing(self, logits: np.ndarray, from_s: float, levels: Any, scale: float = 1.0) -> np.ndarray:
         """The wait at each level if one opinion, held since `from_s`, is never revised."""
         urgency = np.maximum.accumulate(logits + self._drift)
-        wait_s = np.interp(levels, urgency, TIMES_S)
+        wait_s = scale * np.interp(levels, urgency, TIMES_S)
         return np.minimum(np.maximum(wait_s, max(self.min_wait_s, from_s)), self.max_wait_s)
 
     def sweep(self, scores: Scores, levels: np.ndarray = LEVELS) -> np.ndarray:
@@ -160,4 +161,8 @@ class WaitPolicy:
         """The inverse of `dataclasses.asdict`."""
         points = tuple((float(rate), float(level)) for rate, level in fields["operating_points"])
         drift = tuple(float(value) for value, _ in zip(fields["drift"], TIMES_S, strict=True))
-        return cls(drift, float(fields["level"]), float(fields["min_wait_s"]), float(fields["max_wait_s"]), points)
+        level = float(fields["level"])
+        # Format version 1 does not name the rate, but lists it among the operating points.
+        listed = min((rate for rate, own in points if own == level), key=lambda rate: abs(rate - 0.1), default=0.1)
+        limits_s = float(fields["min_wait_s"]), float(fields["max_wait_s"])
+        return cls(drift, level, *limits_s, points, float(fields.get("cut_in", listed)))

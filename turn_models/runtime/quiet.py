@@ -9,8 +9,13 @@ from contextlib import contextmanager
 @contextmanager
 def native_silence() -> Iterator[None]:
     """Discards all that the process writes to standard error meanwhile. Exceptions pass through."""
-    sys.stderr.flush()
-    saved, null = os.dup(2), os.open(os.devnull, os.O_WRONLY)
+    try:
+        sys.stderr.flush()
+        saved = os.dup(2)
+    except (AttributeError, ValueError, OSError):  # it is closed, as a daemon's may be
+        yield
+        return
+    null = os.open(os.devnull, os.O_WRONLY)
     os.dup2(null, 2)
     try:
         yield

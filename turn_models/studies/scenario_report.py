@@ -1,7 +1,7 @@
 """Which model to deploy in each scenario, and what the test pauses say of that choice."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -85,7 +85,7 @@ class _Tested:
             scored = self.scored[chosen.name]
             [policy] = scored.policies
             assert isinstance(policy, WaitPolicy)
-            policy = replace(policy, level=policy.level_for(chosen.cut_in))
+            policy = policy.set_to(chosen.cut_in)
             return self.comparison.operating_point(policy.waits(scored.scores))
         assert self.scenario.timer
         return self.comparison.operating_point(np.full(len(self.pauses), self.scenario.timer[1]))

@@ -34,8 +34,8 @@ class StudySettings(TrainSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.init_from:
-            raise InputError("A study trains every model from the start. Leave --init_from out, or use `train`.")
+        if self.source_run:
+            raise InputError("A study does not fine-tune a run. Leave --init_from out, or use `train`.")
         if not self.methods or set(self.methods) - set(METHODS):
             raise InputError(f"--methods={','.join(self.methods)} is not known. List any of: {', '.join(METHODS)}.")
         if self.study == "compare":

@@ -13,13 +13,14 @@ from ai_edge_litert import schema_py_generated as schema
 from turn_models.runtime.model_file import CHECKSUM_NAME, METADATA_NAME, UNSIGNED, ModelInfo, checksum
 
 
-def join(before: list[bytes], network: bytes, after: bytes) -> schema.ModelT:
+def join(before: list[bytes], network: bytes, after: bytes | None = None) -> schema.ModelT:
     """One graph, in which an output feeds the next piece's input of the same name. Only `network` may have loops."""
     model = schema.ModelT.InitFromPackedBuf(network)
     graph, signature = model.subgraphs[0], model.signatureDefs[0]
     for piece in before:
         _splice(model, schema.ModelT.InitFromPackedBuf(piece), in_front=True)
-    _splice(model, schema.ModelT.InitFromPackedBuf(after), in_front=False)
+    if after:
+        _splice(model, schema.ModelT.InitFromPackedBuf(after), in_front=False)
     for ends in (signature.inputs, signature.outputs):
         ends.sort(key=lambda end: end.name)
     graph.inputs, graph.outputs = ([end.tensorIndex for end in ends] for ends in (signature.inputs, signature.outputs))
@@ -28,6 +29,17 @@ def join(before: list[bytes], network: bytes, after: bytes) -> schema.ModelT:
     for end in signature.inputs + signature.outputs:
         graph.tensors[end.tensorIndex].name = end.name
     return model
+
+
+def add_signature(model: schema.ModelT, name: str, content: bytes) -> None:
+    """Adds a file of one graph, to be run apart from the others."""
+    piece = schema.ModelT.InitFromPackedBuf(content)
+    [graph], [signature] = piece.subgraphs, piece.signatureDefs
+    _append_parts(model, piece)
+    signature.signatureKey, signature.subgraphIndex = name.encode(), len(model.subgraphs)
+    model.subgraphs.append(graph)
+    model.signatureDefs.append(signature)
+    _list_used_operators(model)
 
 
 def pack(model: schema.ModelT, info: ModelInfo | None) -> bytes:
@@ -67,16 +79,22 @@ def _splice(model: schema.ModelT, piece: schema.ModelT, in_front: bool) -> None:
     joints = {end.name: end.tensorIndex for end in open_ends}
     moved = {-1: -1} | {number: len(graph.tensors) + number for number in range(len(added.tensors))}
     moved |= {end.tensorIndex: joints[end.name] for end in inner}
-    for tensor in added.tensors:
-        tensor.buffer += len(model.buffers)
+    _append_parts(model, piece)
     for operator in added.operators:
-        operator.opcodeIndex += len(model.operatorCodes)
         operator.inputs, operator.outputs = ([moved[n] for n in side] for side in (operator.inputs, operator.outputs))
     for end in outer:
         end.tensorIndex = moved[end.tensorIndex]
     open_ends[:] = [end for end in open_ends if end.name not in {joint.name for joint in inner}] + outer
     graph.tensors += added.tensors
     graph.operators = added.operators + graph.operators if in_front else graph.operators + added.operators
+
+
+def _append_parts(model: schema.ModelT, piece: schema.ModelT) -> None:
+    """Moves the piece's weights and operator codes into the model."""
+    for tensor in piece.subgraphs[0].tensors:
+        tensor.buffer += len(model.buffers)
+    for operator in piece.subgraphs[0].operators:
+        operator.opcodeIndex += len(model.operatorCodes)
     model.buffers += piece.buffers
     model.operatorCodes += piece.operatorCodes
 

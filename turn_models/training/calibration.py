@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,7 @@ from turn_models.training.settings import TrainSettings
 
 _LEAST_MAX_WAIT_S = 3.0
 _CAUTIOUS_CUT_IN = 0.05
+_TRUST = 8.0  # in a pretrained model's own calibration: as much as some forty held-out pauses would give
 _log = logging.getLogger(__name__)
 
 
@@ -72,14 +73,18 @@ class Calibrator:
     hazard_slope: float = 1.0
 
     @classmethod
-    def fit(cls, held_out: Predictions) -> "Calibrator":
+    def fit(cls, held_out: Predictions, trust: float) -> "Calibrator":
         outcomes = held_out.outcomes
-        line = Calibration.fit(held_out.settled("end"), outcomes.is_end)
+        line = Calibration.fit(held_out.settled("end"), outcomes.is_end, trust)
         if "hazard" not in held_out.outputs:
             return cls(line.slope, line.intercept)
         hazard, holds_s = held_out.settled("hazard")[~outcomes.is_end], outcomes.holds_s.astype(np.float32)
         usual = hazard.mean(0).tolist()
-        share = min(np.linspace(0, 1, 11).tolist(), key=lambda x: np.sum(hold_loss(shrunk(hazard, usual, x), holds_s)))
+
+        def loss(share: float) -> float:
+            return np.sum(hold_loss(shrunk(hazard, usual, share), holds_s)) + trust * (1 - share) ** 2 / 2
+
+        share = min(np.linspace(0, 1, 11).tolist(), key=loss)
         return cls(line.slope, line.intercept, usual, share)
 
     def logits(self, outputs: dict[str, Any]) -> tf.Tensor:
@@ -102,7 +107,8 @@ class Tuning:
     @classmethod
     def fit(cls, held_out: Predictions, gaps_s: np.ndarray, mean_hold_s: float, settings: TrainSettings) -> "Tuning":
         """The waits are chosen to suit `gaps_s`, the pauses' lengths as the live detector would find them."""
-        calibrator, target = Calibrator.fit(held_out), settings.target_cut_in
+        trust = _TRUST if settings.starts_ready_made else 0.0
+        calibrator, target = Calibrator.fit(held_out, trust), settings.target_cut_in
         outcomes = replace(held_out.outcomes, gap_s=gaps_s)
         min_wait_s = settings.decision_delay_ms / 1000
         cautious_s = timer_wait(outcomes, min(target, _CAUTIOUS_CUT_IN), min_wait_s)
@@ -118,6 +124,15 @@ class Tuning:
         if stats.binomtest(int(cut_in.sum()), len(cut_in), target, "greater").pvalue < 0.05:
             _log.warning("It cuts in on %d of the %d held-out holds, more than was asked.", cut_in.sum(), len(cut_in))
         return cls(calibrator, policy, timer_wait(outcomes, target, min_wait_s), float(waits_s.mean()))
+
+    def to_json(self) -> dict[str, Any]:
+        waits = {"timer_wait_s": self.timer_wait_s, "usual_wait_s": self.usual_wait_s}
+        return {"calibration": asdict(self.calibrator), "policy": asdict(self.policy)} | waits
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> "Tuning":
+        calibrator, policy = Calibrator(**fields["calibration"]), WaitPolicy.from_json(fields["policy"])
+        return cls(calibrator, policy, fields["timer_wait_s"], fields.get("usual_wait_s"))
 
     def __str__(self) -> str:
         usual = f"usually waits {self.usual_wait_s:.2f} s after a turn, and" if self.usual_wait_s else "waits"

@@ -16,6 +16,7 @@ from turn_models.training.settings import TrainSettings
 
 FORMAT_VERSION = 2
 RECORD = "run.json"  # written last, so that it marks a finished run
+READY_MADE = "ready-made"  # the name of the model from which a run started
 CHECKPOINTS = "checkpoints"
 CHECK_PAUSES = "check_pauses.npz"
 _STARTED = f"{CHECKPOINTS}/started"

@@ -9,15 +9,20 @@ import keras
 
 from turn_models.features.pipelines import Batch, Feed
 from turn_models.features.steps import Steps
+from turn_models.models.branches import named
 from turn_models.models.family import Blueprint, Network, family_of
 from turn_models.runtime.errors import InputError
 from turn_models.training.board import Board
 from turn_models.training.cluster import cluster
 from turn_models.training.fit import History, Trainer
 from turn_models.training.losses import Losses
+from turn_models.training.plan import has_own_network
 from turn_models.training.predict import Predictor
-from turn_models.training.run import Run
+from turn_models.training.run import Head, Run
 from turn_models.training.settings import TrainSettings
+
+_BOLDNESS = 0.6
+_HALF_RATE_PAUSES = 1500
 
 
 class Learner(Protocol):
@@ -26,16 +31,28 @@ class Learner(Protocol):
     def best(self, name: str) -> Predictor: ...
 
 
-def learner_of(settings: TrainSettings, blueprint: Blueprint, train: Steps, source: Run | None) -> Learner:
+def learner_of(
+    settings: TrainSettings, blueprint: Blueprint, train: Steps, source: Run | None, start: Head | None
+) -> Learner:
+    """`start` is the ready-made model, or those of its parts that fit."""
     family = family_of(settings.model)
     if fit := family.fit:
         return _Direct(lambda steps: fit(blueprint, steps, settings.seed))
     assert family.build
     keras.utils.set_random_seed(settings.seed)
     with cluster().strategy.scope():
-        network = family.build(blueprint)
-    if source:
-        _inherit(network, source)
+        network = _as_it_stands(source.heads[0]) if source and has_own_network(source) else family.build(blueprint)
+    if start:
+        inherit(network.trained, start.model)
+    for head in reversed(source.heads if source else ()):
+        inherit(network.heads[head.name], head.model)
+    if settings.starts_ready_made:
+        # Each step of Adam is as long however little the data, so little data must take shorter ones.
+        pauses = len(set(train.pauses))
+        assert settings.learning_rate
+        settings = replace(
+            settings, learning_rate=settings.learning_rate * _BOLDNESS * pauses / (pauses + _HALF_RATE_PAUSES)
+        )
     losses = Losses.of(settings, train)
     if network.stages and settings.fusion == "staged":
         return _Staged(network, losses, settings)
@@ -89,15 +106,19 @@ class _Direct:
         return Predictor(self._network.heads[name])
 
 
-def _inherit(network: Network, source: Run) -> None:
+def inherit(model: keras.Model, source: keras.Model) -> None:
     """Takes the weights layer by layer. New words, and an input that the source did not read, start fresh."""
-    for head in reversed(source.heads):
-        layers = {layer.name: layer for layer in network.heads[head.name].layers}
-        for old in (layer for layer in head.model.layers if layer.weights and layer.name in layers):
-            new = layers[old.name]
-            weights = new.get_weights()
-            for fresh, learned in zip(weights, old.get_weights(), strict=True):
-                if fresh.shape[1:] != learned.shape[1:]:
-                    raise InputError(f"--init_from names a run whose {old.name} layer has another size. Use its flags.")
-                fresh[: len(learned)] = learned[: len(fresh)]
-            new.set_weights(weights)
+    layers = {layer.name: layer for layer in model.layers}
+    for old in (layer for layer in source.layers if layer.weights and layer.name in layers):
+        weights = layers[old.name].get_weights()
+        for fresh, learned in zip(weights, old.get_weights(), strict=True):
+            if fresh.shape[1:] != learned.shape[1:]:
+                raise InputError(f"--init_from names a run whose {old.name} layer has another size. Use its flags.")
+            fresh[: len(learned)] = learned[: len(fresh)]
+        layers[old.name].set_weights(weights)
+
+
+def _as_it_stands(head: Head) -> Network:
+    model = keras.Model.from_config(head.model.get_config())
+    outputs = {name: output for name, output in model.output.items() if name != "state"}
+    return Network(keras.Model(model.input, named(outputs, head.name)), {head.name: model})

@@ -25,6 +25,7 @@ from turn_models.training.data import describe, identifiers
 from turn_models.training.heard_holds import heard_gaps_s
 from turn_models.training.learners import Learner, learner_of
 from turn_models.training.plan import blueprint_of
+from turn_models.training.ready_made import ready_head, ready_settings
 from turn_models.training.run import Head, Run
 from turn_models.training.settings import TrainSettings, why_not_exportable
 
@@ -35,7 +36,11 @@ _log = logging.getLogger(__name__)
 def identity(settings: TrainSettings, split: Split) -> str:
     """Stands for all that shapes a run, so that it is never resumed or reused on other flags or data."""
     flags = {name: value for name, value in settings.values().items() if name not in _PLACES}
-    given = [settings.text_corpus, settings.word_vectors, settings.init_from and settings.init_from / run_folder.RECORD]
+    given = [
+        settings.text_corpus,
+        settings.word_vectors,
+        settings.source_run and settings.source_run / run_folder.RECORD,
+    ]
     parts = [[_content(each, settings) for each in part] for part in (split.train, split.validation, split.test)]
     return cache.key_of([flags, parts, [cache.content_hash(path) for path in given if path]])
 
@@ -52,8 +57,8 @@ def _content(dialogue: LabelledDialogue, settings: TrainSettings) -> str:
 
 
 def try_sources(settings: TrainSettings, split: Split, source: Run | None) -> None:
-    """Opens the user's text, vectors and teacher, so that a mistake in one shows before an old run is cleared."""
-    if settings.text_corpus or settings.word_vectors:
+    """Opens the user's text, vectors, encoder and teacher, so that a mistake shows before an old run is cleared."""
+    if settings.text_corpus or settings.word_vectors or settings.speech_encoder:
         blueprint_of(settings, split.train, source)
     if settings.teacher:
         language_model(settings.teacher)
@@ -91,14 +96,18 @@ def train_split(settings: TrainSettings, split: Split, source: Run | None, ident
     validation = step_maker.steps(split.validation)
     if len({pause.is_end for pause in validation.pauses if pause and pause.of_user}) < 2:
         raise InputError("The validation pauses that this model can read are all of one class. Add dialogues.")
-    if train.audio:
+    if "samples" in blueprint.inputs.names:
         inherited = source.training["frame_statistics"] if source and source.front_ends else None
         blueprint = replace(blueprint, frame_statistics=inherited or train.audio[0].statistics())
     feed = Feed(train, settings.batch_size, settings.balance, settings.spec_augment)
 
     board = Board(folder / "tensorboard" if writes else None)
     board.settings(settings.values())
-    learner = learner_of(settings, blueprint, train, source)
+    keras.utils.set_random_seed(settings.seed)
+    start = None
+    if settings.speech_encoder and str(settings.init_from).lower() != "none":
+        start = ready_head(blueprint, with_reader=settings.units == ready_settings("en", "text").units)
+    learner = learner_of(settings, blueprint, train, source, start)
     history = learner.fit(feed, validation, _checkpoint(folder, "main"), board, settings.epochs)
     best_epochs = {name: history.best_epoch(name) for name in history.merits}
     models = {name: _copy(learner.best(name).model) for name in best_epochs}
@@ -118,6 +127,10 @@ def train_split(settings: TrainSettings, split: Split, source: Run | None, ident
         board.curve(name, policy_curve(tuning.policy, tuning.scores(pooled), pooled.outcomes))
     board.curve("timer", timer_curve(pooled.outcomes, tuning.policy.min_wait_s))
     board.close()
+    ready_made = None
+    if start and settings.starts_ready_made:
+        steps = step_maker.steps(list(dict.fromkeys(pause.dialogue for pause in pooled.pauses)))
+        ready_made = replace(start, tuning=Tuning.fit(start.predict(steps), gaps_s, float(np.mean(holds_s)), settings))
 
     run = Run(
         folder,
@@ -136,6 +149,7 @@ def train_split(settings: TrainSettings, split: Split, source: Run | None, ident
             "best_epochs": best_epochs,
             "epochs": history.figures,
         },
+        ready_made=ready_made,
     )
     if writes:
         if not why_not_exportable(settings):

@@ -10,6 +10,7 @@ from turn_models.corpus.dialogue import LabelledDialogue
 from turn_models.features import words
 from turn_models.features.audio import track_of
 from turn_models.features.front_end import FRAMES_PER_S, samples_for
+from turn_models.models.encoders.files import SMALL, encoder_file
 from turn_models.models.family import Blueprint, family_of
 from turn_models.runtime.errors import InputError
 from turn_models.runtime.inputs.declared import AUDIO, INPUTS, TIMES, WORDS
@@ -18,6 +19,7 @@ from turn_models.training.run import Run, front_ends_of
 from turn_models.training.settings import DEFAULTS, NEEDS, TrainSettings
 
 _INHERITED = ("layers", "units", "features", "window_ms", "sample_rate", "intention_weight")
+_DEFAULTS_OF_VERSION_1 = {"window_ms": 640}  # which the flags.txt of its runs list
 _log = logging.getLogger(__name__)
 
 
@@ -35,7 +37,11 @@ def settle(
     chosen: dict[str, Any] = {name: value for name, value in vars(settings).items() if value is not None}
     if source:
         # A streaming model can gain or lose an input, as from transcripts alone to a corpus with audio.
-        for name in ("model", *_INHERITED, *([] if family.carries_state else ["inputs"])):
+        for name in (
+            "model",
+            *_INHERITED,
+            *(["speech_encoder"] if family.carries_state and not has_own_network(source) else ["inputs"]),
+        ):
             value = getattr(source.settings, name)
             if value is not None and chosen.setdefault(name, value) != value:
                 raise InputError(f"--init_from names a run with --{name}={value}, not {chosen[name]}. Use the same.")
@@ -46,52 +52,69 @@ def settle(
     if AUDIO in NEEDS[chosen["inputs"]] and not chosen.get("sample_rate"):
         paths = {track.path for dialogue in dialogues for track in dialogue.tracks.values()}
         chosen["sample_rate"] = 16000 if min(audio_info(path).sample_rate for path in paths) >= 16000 else 8000
+    if source and has_own_network(source):
+        chosen["speech_encoder"] = settings.speech_encoder
     settled = replace(settings, **chosen)
     _check(settled, dialogues)
     return settled
 
 
-def blueprint_of(settings: TrainSettings, train: Sequence[LabelledDialogue], source: Run | None) -> Blueprint:
+def blueprint_of(settings: TrainSettings, train: Sequence[LabelledDialogue], source: Run | None = None) -> Blueprint:
     """All but the frames' statistics."""
     assert settings.inputs and settings.language
-    family = family_of(settings.model)
-    names = tuple(n for n in family.inputs if n not in INPUTS or INPUTS[n].needs in (*NEEDS[settings.inputs], TIMES))
-    spec, vectors = InputSpec(names, language=settings.language, carries_state=family.carries_state), None
+    family, lag_s = family_of(settings.model), settings.recognizer_lag_ms / 1000
+    if source and has_own_network(source):
+        return Blueprint(settings, replace(source.inputs, recognizer_lag_s=lag_s), source.front_ends)
+    names = [
+        name for name in family.inputs if name not in INPUTS or INPUTS[name].needs in (*NEEDS[settings.inputs], TIMES)
+    ]
+    if "whisper" in names and settings.speech_encoder == SMALL:
+        names.remove("whisper")
+    spec, vectors = InputSpec(tuple(names), language=settings.language, carries_state=family.carries_state), None
     if spec.needs(AUDIO):
         assert settings.sample_rate and settings.window_ms is not None
-        window_samples = samples_for(settings.window_ms * FRAMES_PER_S // 1000 or 1, settings.sample_rate)
+        window_samples = settings.window_ms * settings.sample_rate // 1000
+        if "samples" in names:
+            window_samples = samples_for(settings.window_ms * FRAMES_PER_S // 1000 or 1, settings.sample_rate)
         spec = replace(spec, sample_rate=settings.sample_rate, window_samples=window_samples)
     if spec.needs(WORDS):
-        lag_s = settings.recognizer_lag_ms / 1000
         spec = replace(spec, max_tokens=family.max_tokens, recognizer_lag_s=lag_s)
-        sentences = words.training_sentences(train, spec)
-        known = source.inputs.vocabulary if source else ()
-        if family.learns_words and not (settings.text_corpus or settings.word_vectors):
-            vocabulary = words.common_words(sentences, settings.max_words, known)
-        else:
-            sources = (settings.text_corpus, settings.word_vectors)
-            vocabulary, vectors = words.embedded_words(
-                sentences, spec.language, settings.max_words, known, *sources, settings.seed
-            )
+    if spec.vocabulary_words:
+        sentences, known = words.training_sentences(train, spec), source.inputs.vocabulary if source else ()
+        sources = (settings.text_corpus, settings.word_vectors)
+        vocabulary, vectors = words.embedded_words(
+            sentences, spec.language, settings.max_words, known, *sources, settings.seed
+        )
         spec = replace(spec, vocabulary=vocabulary)
-    return Blueprint(settings, spec, front_ends_of(spec, settings), vectors=vectors)
+
+    def encoder(name: str) -> bytes:
+        inherited = [each.graph() for each in source.front_ends if each.name == name] if source else []
+        return next(filter(None, inherited), None) or encoder_file(name, settings.speech_encoder or SMALL)
+
+    return Blueprint(settings, spec, front_ends_of(spec, settings, encoder), vectors=vectors)
+
+
+def has_own_network(run: Run) -> bool:
+    """A streaming run in format version 1 has layers that are no longer built, so it is fine-tuned as it stands."""
+    return run.inputs.carries_state and run.settings.speech_encoder is None
 
 
 def refuse_idle_flags(given: TrainSettings, settled: TrainSettings) -> None:
     """A flag that was set and cannot take effect. One at its default passes, as flags.txt lists them all."""
     family, needs = family_of(settled.model), NEEDS[settled.inputs or "both"]
     audio, words = (
-        ("features", "window_ms", "sample_rate", "spec_augment"),
+        ("features", "window_ms", "sample_rate", "spec_augment", "speech_encoder"),
         ("max_words", "text_corpus", "word_vectors"),
     )
     model, inputs = f"--model={settled.model}", f"a run that reads {settled.inputs} alone"
     idle = dict.fromkeys(family.ignores, model)
     idle |= dict.fromkeys(() if settled.model == "fusion" else ("fusion", "initializer"), model)
+    idle |= dict.fromkeys(() if "speech_encoder" in family.defaults else ("speech_encoder",), model)
     idle |= dict.fromkeys(() if AUDIO in needs else audio, inputs)
     idle |= dict.fromkeys(() if WORDS in needs else (*words, "hypotheses", "recognizer_lag_ms"), inputs)
     defaults = {field.name: field.default for field in fields(TrainSettings)} | DEFAULTS | family.defaults
     for name, where in idle.items():
-        if (value := getattr(given, name)) not in (None, defaults[name]):
+        if (value := getattr(given, name)) not in (None, defaults[name], _DEFAULTS_OF_VERSION_1.get(name)):
             raise InputError(f"--{name}={value} has no effect on {where}. Leave it out.")
 
 
@@ -149,12 +172,11 @@ def _check(settings: TrainSettings, dialogues: Sequence[LabelledDialogue]) -> No
             "These flags need intentions, and no act in the corpus maps to one. Add an `act` column, "
             "map your own acts with --intentions, or choose a model that needs none."
         )
-    if settings.teacher and not (family.learns_words and settings.inputs in ("text", "both")):
+    if settings.teacher and not (family.carries_state and settings.inputs in ("text", "both")):
         raise InputError("--teacher serves --model=streaming on a corpus with words. Leave it out.")
-    step_ms = 40 if family.carries_state else 10
-    if settings.window_ms is not None and (
-        settings.window_ms % step_ms or (family.carries_state and not settings.window_ms)
-    ):
-        raise InputError(f"--window_ms={settings.window_ms} does not suit this model. Give a multiple of {step_ms}.")
+    if settings.window_ms and settings.window_ms % 10:
+        raise InputError(f"--window_ms={settings.window_ms} does not suit this model. Give a multiple of 10.")
+    if settings.speech_encoder and not 0 < (settings.window_ms or 0) <= family.defaults.get("window_ms", 10_000):
+        raise InputError(f"A speech encoder hears up to {family.defaults['window_ms']} ms. Give such a --window_ms.")
     if family.carries_state and (settings.balance or settings.unit != "ipu"):
         raise InputError(f"--model={settings.model} learns from whole dialogues, so --balance and --unit do not apply.")

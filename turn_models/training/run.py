@@ -1,7 +1,8 @@
 """A trained run, as it is stored and as it scores dialogues."""
 
+import hashlib
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -13,16 +14,18 @@ from turn_models import files
 from turn_models.features.audio import AsLive, FrontEnd
 from turn_models.features.frames import FrameSpec
 from turn_models.features.front_end import FRAMES_PER_S
+from turn_models.features.sound import SpeechEncoder
 from turn_models.features.steps import StepMaker, Steps
 from turn_models.models.family import family_of
 from turn_models.runtime.errors import InputError
 from turn_models.runtime.inputs.declared import AUDIO
 from turn_models.runtime.inputs.spec import InputSpec
-from turn_models.runtime.policy import WaitPolicy
 from turn_models.training import folder as run_folder
-from turn_models.training.calibration import Calibrator, Predictions, Tuning
+from turn_models.training.calibration import Predictions, Tuning
 from turn_models.training.predict import Predictor
 from turn_models.training.settings import TrainSettings
+
+ENCODERS = ("sound", "whisper")  # the inputs that pass through a speech encoder
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,7 @@ class Run:
     seen: list[str]  # the identifiers of all dialogues that shaped it, also through --init_from
     synthetic: bool
     training: dict[str, Any] = field(default_factory=dict)  # the mean hold, the best epochs, each epoch's figures
+    ready_made: Head | None = None  # what it started from, set on the same held-out pauses
 
     @property
     def step_maker(self) -> StepMaker:
@@ -69,18 +73,12 @@ class Run:
         )
 
     def save(self) -> None:
-        for head in self.heads:
+        for head in filter(None, [*self.heads, self.ready_made]):
             with files.atomic(self.folder / f"{head.stem}.keras") as scratch:
                 head.model.save(scratch)
-        tunings = {
-            head.name: {
-                "calibration": asdict(head.tuning.calibrator),
-                "policy": asdict(head.tuning.policy),
-                "timer_wait_s": head.tuning.timer_wait_s,
-                "usual_wait_s": head.tuning.usual_wait_s,
-            }
-            for head in self.heads
-        }
+        for encoder in (each for each in self.front_ends if isinstance(each, SpeechEncoder)):
+            files.write_bytes(self.folder / f"{encoder.name}.tflite", encoder.graph())
+        tunings = {head.name: head.tuning.to_json() for head in self.heads}
         inputs = asdict(self.inputs)
         record = {
             "model": self.settings.model,
@@ -90,6 +88,8 @@ class Run:
             "seen": self.seen,
             **tunings.pop(self.heads[0].name),
             "branches": tunings,
+            "ready_made": self.ready_made and self.ready_made.tuning.to_json(),
+            "encoders": {each.name: each.key for each in self.front_ends if isinstance(each, SpeechEncoder)},
             "vocabulary": inputs.pop("vocabulary"),
             "inputs": inputs,
             "training": self.training,
@@ -104,11 +104,16 @@ class Run:
             heads = [_head(folder, settings.model, "model", record)]
             heads += [_head(folder, name, Path(name).name, fields) for name, fields in record["branches"].items()]
             inputs = InputSpec.from_json(record["inputs"] | {"vocabulary": record["vocabulary"]})
-            front_ends = front_ends_of(inputs, settings)
+            front_ends = front_ends_of(inputs, settings, lambda name: _encoder(folder, name, record))
+            ready_made = (
+                _head(folder, run_folder.READY_MADE, "ready_made", record["ready_made"])
+                if record.get("ready_made")
+                else None
+            )
             plain = {name: record[name] for name in ("split", "seen", "synthetic", "training")}
         except (LookupError, TypeError, ValueError, OSError, zipfile.BadZipFile) as error:
             raise InputError(f"The run in {folder} is damaged ({error}). Restore it, or train again.") from None
-        return cls(folder, settings, inputs, front_ends, heads, **plain)
+        return cls(folder, settings, inputs, front_ends, heads, **plain, ready_made=ready_made)
 
     def folds(self) -> list["Run"]:
         """The runs of its cross-validation, if it had one."""
@@ -119,13 +124,22 @@ def fold_folder(folder: Path, number: int) -> Path:
     return folder / "folds" / str(number + 1)
 
 
-def front_ends_of(spec: InputSpec, settings: TrainSettings) -> list[FrontEnd]:
-    frames = FrameSpec(settings.features, spec.sample_rate, (settings.window_ms or 0) * FRAMES_PER_S // 1000)
-    own: dict[str, FrontEnd] = {"samples": frames}
-    return [own.get(name) or AsLive(name, spec) for name in spec.needs(AUDIO)]
+def front_ends_of(spec: InputSpec, settings: TrainSettings, encoder_file: Callable[[str], bytes]) -> list[FrontEnd]:
+    def front_end(name: str) -> FrontEnd:
+        if name == "samples":
+            return FrameSpec(settings.features, spec.sample_rate, (settings.window_ms or 0) * FRAMES_PER_S // 1000)
+        return SpeechEncoder(name, encoder_file(name), spec.window_s) if name in ENCODERS else AsLive(name, spec)
+
+    return list(map(front_end, spec.needs(AUDIO)))
+
+
+def _encoder(folder: Path, name: str, record: dict[str, Any]) -> bytes:
+    content = (folder / f"{name}.tflite").read_bytes()
+    if hashlib.sha256(content).hexdigest() != record["encoders"][name]:
+        raise ValueError(f"{name}.tflite has changed")
+    return content
 
 
 def _head(folder: Path, name: str, stem: str, fields: dict[str, Any]) -> Head:
     model = keras.saving.load_model((folder / f"{stem}.keras").absolute(), compile=False, safe_mode=True)
-    calibrator, policy = Calibrator(**fields["calibration"]), WaitPolicy.from_json(fields["policy"])
-    return Head(name, stem, model, Tuning(calibrator, policy, fields["timer_wait_s"], fields.get("usual_wait_s")))
+    return Head(name, stem, model, Tuning.from_json(fields))

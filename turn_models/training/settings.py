@@ -21,7 +21,9 @@ class TrainSettings(ModelSettings, CorpusSettings):
     split_seed: int | None = option(None, "Keeps the split fixed while --seed varies.", low=0, high=2**31 - 1)
     folds: int | None = option(None, "Also cross-validate, so that every dialogue is tested once.", low=2, high=100)
     unit: str = option("ipu", "What is labelled. Only ipu exports.", choices=("ipu", "utterance"))
-    init_from: Path | None = option(None, "A run of the same model to fine-tune, in place of random weights.")
+    init_from: Path | None = option(
+        None, "A run to fine-tune, or `none` to start afresh. By default `streaming` starts from the ready-made model."
+    )
 
     target_cut_in: float = option(0.1, "The share of holds that the robot may cut in on.", low=0.001, high=0.9)
     decision_delay_ms: int = option(200, "The shortest wait. A slow recognizer needs more.", low=200, high=2000)
@@ -50,9 +52,20 @@ class TrainSettings(ModelSettings, CorpusSettings):
     fusion: str = option("joint", "Train `fusion` with its branches, or after them.", choices=("joint", "staged"))
     spec_augment: bool = option(False, "Mask a random band and stretch of the audio in training.")
 
+    @property
+    def source_run(self) -> Path | None:
+        """The run that is being fine-tuned."""
+        return None if str(self.init_from).lower() == "none" else self.init_from
+
+    @property
+    def starts_ready_made(self) -> bool:
+        """A model of another size than the ready-made one cannot."""
+        return self.model == "streaming" and self.init_from is None and self.units in (None, 64)
+
     def values(self) -> dict[str, Any]:
         tested = self.test_corpus and replace(self, corpus=self.test_corpus, test_corpus=None).values()["corpus"]
-        return super().values() | {"test_corpus": tested}
+        places = {"test_corpus": tested} if self.corpus else {"corpus": ""}  # a ready-made run has no corpus
+        return super().values() | places | ({"init_from": "none"} if self.init_from and not self.source_run else {})
 
 
 NEEDS = {"both": (AUDIO, WORDS), "audio": (AUDIO,), "text": (WORDS,), "timing": ()}  # by --inputs

@@ -38,7 +38,7 @@ def train(settings: TrainSettings) -> "Run":
     from turn_models.training.run import Run, fold_folder
 
     writes = cluster().is_chief
-    source = Run.load(settings.init_from) if settings.init_from else None
+    source = Run.load(settings.source_run) if settings.source_run else None
     given, settings = settings, settle(settings, [*split.train, *split.validation], source, [*split.test, *tested])
     refuse_idle_flags(given, settings)
     identity = one_run.identity(settings, split)
@@ -66,13 +66,13 @@ def check_flags(settings: TrainSettings) -> None:
             raise InputError(f"--{first} and --{second} cannot go together. Give one of them.")
     if settings.max_wait_ms and settings.max_wait_ms < settings.decision_delay_ms:
         raise InputError("--max_wait_ms is under --decision_delay_ms. Raise it.")
-    if settings.init_from and settings.init_from.resolve() == settings.run_dir.resolve():
+    if settings.source_run and settings.source_run.resolve() == settings.run_dir.resolve():
         raise InputError("--init_from is the same folder as --run_dir, whose run would be lost. Use a new --run_dir.")
 
 
 def _divide(settings: TrainSettings, dialogues: list[LabelledDialogue]) -> tuple[Split, list[Split]]:
     """The run's own split, and those of its folds. What the run being fine-tuned has seen is only trained on."""
-    known = among(dialogues, run_folder.read_record(settings.init_from)["seen"]) if settings.init_from else []
+    known = among(dialogues, run_folder.read_record(settings.source_run)["seen"]) if settings.source_run else []
     fresh = [dialogue for dialogue in dialogues if dialogue not in known]
     if known:
         _log.info("%d dialogues shaped the run in --init_from, so they go to the training part.", len(known))

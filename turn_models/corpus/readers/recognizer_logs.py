@@ -22,11 +22,25 @@ def is_log(path: Path) -> bool:
     return _file_name(path).endswith(ENDING)
 
 
+def read_beside(dialogue: Dialogue, annotation: Path) -> tuple[Hypothesis, ...]:
+    """From the log that lies beside the annotation, if there is one."""
+    path = annotation.with_suffix(ENDING)
+    return _read(dialogue, {path: dialogue.user} if path.is_file() else {})
+
+
 def read_hypotheses(dialogue: Dialogue, files: FileIndex, folder: Path) -> tuple[Hypothesis, ...]:
     """From NAME.hypotheses.jsonl, or a NAME_SPEAKER.hypotheses.jsonl for each speaker, in order of arrival."""
     speakers = dialogue.speakers
     stems = {dialogue.name: dialogue.user} | {f"{dialogue.name}_{speaker}": speaker for speaker in speakers}
     paths = {path: who for stem, who in stems.items() for path in files.find(_file_name, fold(stem + ENDING))[:1]}
+    if not (hypotheses := _read(dialogue, paths)):
+        raise InputError(f"{folder / (dialogue.name + ENDING)} is missing or empty. Every dialogue needs hypotheses.")
+    return hypotheses
+
+
+def _read(dialogue: Dialogue, paths: dict[Path, str]) -> tuple[Hypothesis, ...]:
+    """`paths` gives each file's speaker, for lines that name none."""
+    speakers = dialogue.speakers
     last_s = max(segment.end_s for segment in dialogue.segments)
     hypotheses = []
     for path, usual_speaker in paths.items():
@@ -42,6 +56,4 @@ def read_hypotheses(dialogue: Dialogue, files: FileIndex, folder: Path) -> tuple
                     "Give seconds from the start of the recording."
                 )
             hypotheses.append(Hypothesis(speaker, heard.time_s, normalize(heard.text), heard.final))
-    if not hypotheses:
-        raise InputError(f"{folder / (dialogue.name + ENDING)} is missing or empty. Every dialogue needs hypotheses.")
     return tuple(sorted(hypotheses, key=lambda hypothesis: hypothesis.time_s))

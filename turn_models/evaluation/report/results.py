@@ -12,10 +12,11 @@ from turn_models.evaluation.report.figures import Curves, Figures, ReportContext
 from turn_models.evaluation.report.plots import Line, calibration_plot, curves_plot, waits_plot
 from turn_models.evaluation.report.run_tables import report_tables
 from turn_models.evaluation.report.tables import Table
-from turn_models.evaluation.report.verdict import READY_MADE, Verdict, deployed, verdict
+from turn_models.evaluation.report.verdict import Verdict, deployed, verdict
 from turn_models.evaluation.report.wording import basis, intervals_note, stamp, words_note
 from turn_models.evaluation.scored import Scored, outcomes_of
 from turn_models.metrics.calibration import reliability
+from turn_models.training.folder import READY_MADE
 
 
 @dataclass(frozen=True, kw_only=True)

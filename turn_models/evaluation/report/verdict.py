@@ -6,8 +6,8 @@ from turn_models.evaluation.comparison import OperatingPoint
 from turn_models.evaluation.report.figures import Figures
 from turn_models.evaluation.report.tables import MS, PERCENT, percent
 from turn_models.evaluation.report.wording import shown, sooner
+from turn_models.training.folder import READY_MADE
 
-READY_MADE = "ready-made"
 _OUTCOMES = {1: "sooner", 0: "undecided", -1: "later"}
 _MANY_MISSED = 0.1  # of the turns
 

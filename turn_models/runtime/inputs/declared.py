@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from turn_models.runtime.inputs.pieces import FIRST_PIECE, pieces
 from turn_models.runtime.inputs.timing import Context, Speech
 
 if TYPE_CHECKING:
@@ -15,8 +16,8 @@ if TYPE_CHECKING:
 AUDIO, WORDS, TIMES = "audio", "words", "times"  # what an input needs of a corpus, or of a robot
 
 PADDING, BY_USER, BY_ROBOT, FIRST_UNKNOWN = range(4)  # token ids; the words of an IPU follow BY_USER or BY_ROBOT
-UNKNOWN_BUCKETS = 16
-FIRST_WORD = FIRST_UNKNOWN + UNKNOWN_BUCKETS
+FIRST_WORD = FIRST_PIECE
+UNKNOWN_BUCKETS = FIRST_WORD - FIRST_UNKNOWN
 
 
 class Moment(NamedTuple):
@@ -57,8 +58,15 @@ def _timing(spec: "InputSpec", moment: Moment) -> np.ndarray:
     return np.array([*moment.context.features(speech), math.log1p(len(tokens)) / 2, slowness], np.float32)
 
 
+def _pieces(spec: "InputSpec", moment: Moment) -> np.ndarray:
+    return pieces(moment.speech, moment.context, spec.language)
+
+
 INPUTS = {
-    "samples": Input(AUDIO, _samples),
+    "samples": Input(AUDIO, _samples),  # for a log-mel front end
+    "sound": Input(AUDIO, _samples),  # for the small speech encoder
+    "whisper": Input(AUDIO, _samples),  # for the large one
+    "pieces": Input(WORDS, _pieces),
     "tokens": Input(WORDS, _tokens),
     "timing": Input(TIMES, _timing),
 }

@@ -62,6 +62,10 @@ class SpeechOrder:
         self.transcript.user_started()
         return [*earlier[-1:], self.ipu]
 
+    def claim_words(self, from_s: float) -> None:
+        """The latest IPU is known to include the words that came from then on."""
+        self.ipu.words_from_s = min(self.ipu.words_from_s, from_s)
+
     def speech(self, stretch: Stretch, time_s: float = math.inf) -> Speech:
         """As it is known at that time."""
         words = self.transcript.words(stretch.words_from_s, stretch.words_until_s) if stretch.by_user else stretch.said

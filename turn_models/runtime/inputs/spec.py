@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 
 from turn_models.runtime.inputs.declared import AUDIO, INPUTS, TIMES, WORDS, Moment
+from turn_models.runtime.inputs.pieces import units
 from turn_models.runtime.inputs.text import tokenize
 from turn_models.runtime.inputs.timing import Context, Speech
-
-_MOST_PIECES = 160  # of a very long text, only the end is tokenized
 
 
 @dataclass(frozen=True)
@@ -54,7 +53,9 @@ class InputSpec:
         return "tokens" in self.names
 
     def tokens(self, speech: Speech) -> list[str]:
-        return tokenize(" ".join(word.text for word in speech.words[-_MOST_PIECES:]), self.language)
+        return (
+            tokenize(speech.text, self.language) if self.vocabulary_words else list(units(speech.text, self.language))
+        )
 
     @cached_property
     def ranks(self) -> dict[str, int]:

@@ -1,0 +1,70 @@
+"""`barge_in` against `backchannel` on real overlaps, beside the best rule on duration alone.
+
+The truth is the corpus's own dialogue act, and never our word list. The rule was chosen on ICSI.
+"""
+
+import sys
+from collections.abc import Iterator
+from itertools import count
+
+import numpy as np
+from tabulate import tabulate
+
+from benchmarks.data import dialogues
+from turn_models.corpus.dialogue import Ipu
+from turn_models.runtime.audio.vad import FRAME_S
+from turn_models.runtime.overlaps import Overlap
+from turn_models.runtime.policy import PAUSE_S
+
+LAG_S = 0.3
+_LISTENING = {"b", "bh", "bk", "aa", "acknowledge"}  # continuers, acknowledgements and agreement
+_LAST_MOMENT_S = 0.5  # speech that starts nearer to the end of the other's is an answer
+
+
+def overlaps(name: str) -> Iterator[Ipu]:
+    for dialogue in dialogues(name):
+        other_ends_s: dict[str, float] = {}
+        for ipu in dialogue.ipus:
+            over = any(
+                end_s > ipu.start_s + _LAST_MOMENT_S for who, end_s in other_ends_s.items() if who != ipu.speaker
+            )
+            if over and all(row.act and row.text for row in ipu.segments):
+                yield ipu
+            other_ends_s[ipu.speaker] = ipu.end_s
+
+
+def settled(ipu: Ipu, lag_s: float | None) -> tuple[bool, float]:
+    """Whether the detector's rule calls it a barge-in, and how long after its start."""
+    overlap = Overlap(ipu.start_s, "en", lag_s)
+    for now_s in count(ipu.start_s, FRAME_S):
+        text = " ".join(row.text for row in ipu.segments if lag_s is not None and row.end_s + lag_s <= now_s)
+        silent_s = now_s - ipu.end_s if now_s - ipu.end_s >= PAUSE_S else 0
+        if verdict := overlap.verdict(text, min(now_s, ipu.end_s) - ipu.start_s, silent_s, True, True):
+            break
+    return verdict == "barge_in", now_s - ipu.start_s
+
+
+def rows(name: str) -> Iterator[list[object]]:
+    found = list(overlaps(name))
+    truth = np.array([not {row.act for row in ipu.segments} <= _LISTENING for ipu in found])
+    durations_s = np.array([ipu.end_s - ipu.start_s for ipu in found])
+    for lag_s in (LAG_S, None):
+        barges, delays_s = np.array([settled(ipu, lag_s) for ipu in found]).T
+        delays_s = delays_s[truth & (barges == 1)]
+        by_duration = min(np.mean((durations_s >= limit_s) != truth) for limit_s in np.arange(0, delays_s.mean(), 0.01))
+        errors = np.mean(barges != truth)
+        counts = [name, "300 ms" if lag_s else "none", len(found), truth.sum()]
+        yield [
+            *counts,
+            100 * errors,
+            100 * by_duration,
+            100 * (1 - errors / by_duration),
+            delays_s.mean(),
+            np.median(delays_s),
+        ]
+
+
+if __name__ == "__main__":
+    titles = ["", "Words", "Overlaps", "Barge-ins", "Errors %", "By duration %", "Fewer %", "Mean delay s", "Median s"]
+    names = sys.argv[1:] or ["switchboard_words", "maptask"]
+    print(tabulate([row for name in names for row in rows(name)], titles, "github", floatfmt=".2f"))

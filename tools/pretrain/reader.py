@@ -1,0 +1,82 @@
+"""Trains the streaming model's reader of words and timing, and sets its waits."""
+
+import logging
+from dataclasses import replace
+from pathlib import Path
+
+import keras
+import numpy as np
+
+from tools.pretrain import dialogues, phrases
+from turn_models.corpus.load import load_corpus
+from turn_models.corpus.settings import CorpusSettings
+from turn_models.features.pipelines import Feed
+from turn_models.features.steps import StepMaker, common_acts
+from turn_models.models import streaming
+from turn_models.training.board import Board
+from turn_models.training.calibration import Predictions, Tuning
+from turn_models.training.fit import Trainer
+from turn_models.training.learners import inherit
+from turn_models.training.losses import Losses
+from turn_models.training.plan import blueprint_of
+from turn_models.training.ready_made import ready_settings
+
+_EPOCHS = {"en": 9, "ja": 4}
+_log = logging.getLogger(__name__)
+
+
+def train_reader(data: Path, language: str, work: Path, english: keras.Model | None) -> tuple[keras.Model, Tuning]:
+    """Japanese has no open timed corpus. It starts from the English reader, and keeps meetings for their timing."""
+    settings = replace(ready_settings(language, "text"), halve_rate=True, patience=0, dropout=0.15, batch_size=1536)
+    blueprint = blueprint_of(settings, [])
+    meetings, written = dialogues.recorded(data, "icsi"), dialogues.simulated(data, language)
+    recorded = (
+        [meetings, dialogues.recorded(data, "primock57")]
+        if english is None
+        else [tuple(part[::3] for part in meetings)]
+    )
+    train, held_out = ([each for part in parts for each in part] for parts in zip(*recorded, written, strict=True))
+    for dialogue in (each for part in recorded for each in (*part[0], *part[1]) if english):
+        dialogue.words_placed = False
+
+    keras.utils.set_random_seed(0)
+    network = streaming.build(blueprint)
+    if english:
+        inherit(network.trained, english)
+    inherit(network.trained, _phrases(data, language, work / f"phrases_{language}.keras", english))
+    step_maker = StepMaker(blueprint.inputs)
+    steps, validation = (
+        step_maker.steps(train, step_maker.conditions, common_acts(meetings[0])),
+        step_maker.steps(held_out),
+    )
+    trainer = Trainer(network.trained, network.heads, Losses.of(settings, steps), settings)
+    assert settings.batch_size
+    trainer.fit(
+        Feed(steps, settings.batch_size),
+        validation,
+        work / f"reader_{language}.npz",
+        Board(work / "tensorboard"),
+        _EPOCHS[language],
+    )
+
+    predictor = trainer.best("streaming")
+    predictions = Predictions.of(validation, predictor(validation))
+    outcomes = predictions.outcomes
+    tuning = Tuning.fit(predictions, outcomes.gap_s, float(np.mean(outcomes.holds_s)), settings)
+    _log.info("%s %s", tuning, tuning.calibrator)
+    return predictor.model, tuning
+
+
+def _phrases(data: Path, language: str, path: Path, english: keras.Model | None) -> keras.Model:
+    if not path.exists():
+        sources = {"en": ("text/meetings_en", "text/orders_en"), "ja": ("text/hotels_ja", "ja_chat/utterances")}
+        turns = [
+            turn for name in sources[language] for turn in phrases.written_turns(data / f"{name}.txt.xz", language)
+        ]
+        if language == "en":
+            meetings = load_corpus(CorpusSettings(corpus=str(data / "icsi"))).dialogues
+            turns += phrases.transcribed_turns(
+                [each for n, each in enumerate(meetings) if n % dialogues.HELD_OUT_EVERY]
+            )
+        phrases.train_phrases(turns, language, english).save(path)
+    return keras.saving.load_model(path, compile=False)

@@ -1,0 +1,85 @@
+"""Asks Whisper and Smart Turn about every ending. This is the slowest stage, so it is kept file by file."""
+
+import zlib
+from collections import defaultdict
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import soxr
+import tensorflow as tf
+from ai_edge_litert.interpreter import Interpreter
+from filelock import FileLock, Timeout
+
+from tools.pretrain.endings import AFTER_S, Ending, endings, quietest_near
+from tools.pretrain.surroundings import RATE, Surroundings
+from turn_models import files
+from turn_models.evaluation.peers.smart_turn import SmartTurn
+from turn_models.models.encoders.whisper import WINDOW_SAMPLES, Whisper
+from turn_models.progress import progress
+from turn_models.runtime.audio.vad import VAD_RATE
+from turn_models.runtime.policy import logit
+from turn_models.tflite.converter import to_tflite
+
+WHISPER = "openai/whisper-base"
+AFTER_SAMPLES = round(AFTER_S * RATE)
+# Ends come late in a clip and holds often early, so more ends lose their start: length must not tell the label.
+_SHORTENED = {True: 0.45, False: 0.2}
+
+
+def ask_teachers(paths: list[Path], noise_folder: Path, folder: Path) -> None:
+    """Writes NAME.npz for each audio file. Several processes may run at once, and share the files out."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for path in paths:
+        target = folder / f"{path.stem}.npz"
+        try:
+            with FileLock(target.with_suffix(".lock"), blocking=False):
+                if not target.exists():
+                    with files.atomic(target) as scratch:
+                        np.savez(scratch, **_answers(path, noise_folder))
+        except Timeout:
+            continue
+
+
+def _answers(path: Path, noise_folder: Path) -> dict[str, Any]:
+    chance = np.random.default_rng(zlib.crc32(path.name.encode()))
+    found = list(endings(path, chance))
+    windows = np.stack([_window(ending, chance) for ending in found])
+    surroundings, (smart_turn, log_mel, whisper) = Surroundings(noise_folder, windows), _teachers()
+    answers = defaultdict(list)
+    for ending, window in zip(progress(found, path.name), windows, strict=True):
+        # Smart Turn gets its best case. Whisper hears what it will hear in use, since a head is fitted on it.
+        answers["smart_turn"].append(logit(smart_turn(ending.samples)))
+        heard = surroundings.apply(window, chance, harshness=0.6)[None, :WINDOW_SAMPLES]
+        states = whisper(frames=log_mel(samples=heard)["frames"])
+        answers["ending"].append(states["ending"][0])
+        for name, steps in (("layer2", 2), ("layer3", 4)):
+            [layer] = states[name]
+            answers[name].append(layer.reshape(-1, steps, layer.shape[1]).mean(1).astype(np.float16))
+    labels = {"is_end": [ending.is_end for ending in found], "is_cut": [ending.is_cut for ending in found]}
+    return answers | labels | {"samples": windows.astype(np.float16)}
+
+
+def _window(ending: Ending, chance: np.random.Generator) -> np.ndarray:
+    """WINDOW_SAMPLES up to the pause, and AFTER_SAMPLES of it."""
+    size = WINDOW_SAMPLES + AFTER_SAMPLES
+    samples = soxr.resample(ending.samples[-2 * size :], VAD_RATE, RATE)
+    samples = np.pad(samples, (max(0, size - len(samples)), 0))[-size:]
+    if chance.random() < _SHORTENED[ending.is_end]:
+        start_s = quietest_near(samples, chance.uniform(0.3, WINDOW_SAMPLES / RATE - 0.6), RATE)
+        samples *= np.clip((np.arange(size) / RATE - start_s) / 0.02, 0, 1)
+    return samples / (np.abs(samples).max() + 1e-6)
+
+
+@cache
+def _teachers() -> tuple[SmartTurn, Any, Any]:
+    whisper = Whisper.load(WHISPER)
+    network = whisper.network()
+    samples, frames = tf.TensorSpec((1, WINDOW_SAMPLES)), tf.TensorSpec((1, *network.input.shape[1:]))
+    graphs = (
+        to_tflite(lambda samples: {"frames": whisper.log_mel(samples)}, {"samples": samples}),
+        to_tflite(lambda frames: network(frames), {"frames": frames}, "dynamic"),
+    )
+    log_mel, states = (Interpreter(model_content=graph, num_threads=1).get_signature_runner() for graph in graphs)
+    return SmartTurn(), log_mel, states

@@ -1,0 +1,38 @@
+"""The waits that a robot would give on scored pauses, as it learns from the holds that it gets to see."""
+
+from dataclasses import replace
+from itertools import groupby
+
+import numpy as np
+
+from turn_models.evaluation.scored import Scored
+from turn_models.runtime.patience import CUT_IN_S, Patience
+from turn_models.runtime.policy import WaitPolicy
+
+
+def adapted(scored: Scored) -> Scored:
+    """Each model starts afresh, and meets the speakers one after another."""
+    waits_s = np.empty(len(scored.pauses))
+    for number, policy in enumerate(scored.policies):
+        assert isinstance(policy, WaitPolicy)
+        patience = Patience(policy.cut_in)
+
+        def side(index: int) -> tuple[str, str]:
+            return scored.pauses[index].dialogue.name, scored.pauses[index].ipu.speaker
+
+        for _, indices in groupby(sorted(np.flatnonzero(scored.policy_of == number).tolist(), key=side), side):
+            patience.new_dialogue()
+            for index in indices:
+                waits_s[index] = wait_s = _wait_s(scored, index, policy, patience.scale)
+                pause = scored.pauses[index]
+                if not pause.is_end and pause.gap_s <= wait_s + CUT_IN_S:
+                    patience.saw_hold(wait_s if pause.gap_s > wait_s else None)
+    return replace(scored, given_waits_s=waits_s)
+
+
+def _wait_s(scored: Scored, index: int, policy: WaitPolicy, scale: float) -> float:
+    scores, wait_s = scored.scores, np.inf
+    for row in range(scores.first_rows[index], scores.last_rows[index] + 1):
+        if wait_s >= scores.from_s[row]:
+            wait_s = float(policy.crossing(scores.logits[row], scores.from_s[row], policy.level, scale))
+    return wait_s

@@ -1,0 +1,58 @@
+"""Follows the user's level, so that quieter voices and music behind them are not taken for their speech."""
+
+import math
+from collections import deque
+
+from turn_models.runtime.audio.vad import FRAME_S
+
+_UNDER_DB = 12.0  # below the user's loud syllables. A normal voice rises above that several times a second
+_RISE, _SINK_DB = 0.3, 0.8 * FRAME_S  # how the level follows the user, in each frame
+_DOUBT_FRAMES = round(0.8 / FRAME_S)  # of soft speech, before it is first taken for background
+_TAIL_FRAMES = round(0.25 / FRAME_S)  # and once there is known to be some
+_FADING_S = 0.15  # a word goes on for about this long after its last loud frame
+_MEMORY, _MOST_MEMORY_FRAMES = 5, round(20 / FRAME_S)  # background is expected for this many times its length
+_NEW_SPEAKER_FRAMES = round(1.5 / FRAME_S)  # of quiet, after which a voice at any level is the user's
+_BREAK_FRAMES, _BREAK_DB = round(0.3 / FRAME_S), 6.0  # after a break in a quiet place, the user may go on softer
+_GONE_FRAMES, _GONE_DB = round(10 / FRAME_S), 2 * FRAME_S  # after so much background alone, the level sinks to it
+
+
+class Foreground:
+    def __init__(self) -> None:
+        self.hides = False  # the latest speech is background
+        self.late_s = 0.0  # as it began to hide speech, the user had been silent for this long
+        self._level_db = -math.inf
+        self._recent_db = deque([-math.inf] * 3, 3)
+        self._soft_frames = self._quiet_frames = self._expected_frames = 0
+
+    def hear(self, speech: bool, power: float) -> None:
+        """Takes each frame."""
+        if not speech:
+            self._quiet_frames += 1
+            self._expected_frames = max(self._expected_frames - 1, 0)
+            self.hides, self.late_s = self._expected_frames > 0, 0.0
+            if not self.hides:
+                self._soft_frames = 0
+                if self._quiet_frames == _BREAK_FRAMES:
+                    self._level_db -= _BREAK_DB
+                elif self._quiet_frames > _NEW_SPEAKER_FRAMES:
+                    self._level_db = -math.inf
+            return
+        self._quiet_frames = 0
+        self._recent_db.append(level_db := 10 * math.log10(power))
+        if level_db > self._level_db - _UNDER_DB:
+            self._follow(min(self._recent_db))
+            self.hides, self.late_s, self._soft_frames = False, 0.0, 0
+            return
+        self._soft_frames += 1
+        if self.hides:
+            self._expected_frames = min(self._expected_frames + _MEMORY, _MOST_MEMORY_FRAMES)
+            self._level_db -= _GONE_DB if self._soft_frames > _GONE_FRAMES else 0
+        elif self._soft_frames > (_TAIL_FRAMES if self._expected_frames else _DOUBT_FRAMES):
+            self.hides, self.late_s = True, self._soft_frames * FRAME_S - _FADING_S
+            self._expected_frames = max(self._expected_frames, self._soft_frames)
+
+    def _follow(self, sustained_db: float) -> None:
+        if self._level_db == -math.inf:
+            self._level_db = sustained_db
+        else:
+            self._level_db += max(_RISE * (sustained_db - self._level_db), -_SINK_DB)

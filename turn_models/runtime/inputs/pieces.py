@@ -1,0 +1,98 @@
+"""Words as hashed pieces. No tokenizer or vocabulary is needed, and a word that is spelled oddly keeps most of them."""
+
+import math
+import re
+import zlib
+from functools import lru_cache
+
+import numpy as np
+
+from turn_models.runtime.inputs.text import is_spaced, normalize
+from turn_models.runtime.inputs.timing import Context, Speech
+
+UNITS = 14  # words, or characters in a script with no spaces
+PIECES = 3  # of each unit
+FACT_ROWS = 2  # after the units: how the speech began, how long it was, and how many digits have been said
+NOTHING, FIRST_PIECE = 0, 19  # ids. Training puts those between them in the place of misheard pieces
+BUCKETS = 12_288
+_MOST_CHARACTERS = 2000
+_USER, _ROBOT, _PAUSE = "<user>", "<robot>", "<pause>"
+
+_DIGITS = dict(
+    zip("zero one two three four five six seven eight nine".split(), "0123456789", strict=True)  # noqa: SIM905
+) | dict(zip("〇一二三四五六七八九", "0123456789", strict=True))
+_TEENS = re.compile(r"ten|eleven|twelve|\w+teen")
+_TENS = re.compile(r"(twen|thir|for|fif|six|seven|eigh|nine)ty")
+_AS_ONE_DIGIT = ("oh", "o", "double")
+_BETWEEN_DIGITS = (_PAUSE, "um", "uh", "er", "erm", "dash", "の", "ー", "え", "っ", "と")
+
+
+@lru_cache(maxsize=4096)
+def units(text: str, language: str) -> tuple[str, ...]:
+    """Each digit is a unit, since one recognizer writes 555 and another five five five."""
+    plain = normalize(text[-_MOST_CHARACTERS:])
+    if is_spaced(language):
+        return tuple(re.findall(r"\d|[^\d ]+", plain))
+    return tuple(re.findall(r"[a-z']+|.", plain.replace(" ", "")))
+
+
+def pieces(speech: Speech, context: Context, language: str) -> np.ndarray:
+    """int32[UNITS + FACT_ROWS, PIECES] The turn's last units, newest first. All is NOTHING where no word is known."""
+    own = units(speech.text, language)
+    earlier = [units(text, language) for text in context.turn_before(speech)]
+    if not own and not any(earlier):
+        return np.zeros((UNITS + FACT_ROWS, PIECES), np.int32)
+    said = [_USER if speech.by_user else _ROBOT, *(unit for ipu in earlier for unit in (*ipu, _PAUSE)), *own]
+    said = [_DIGITS.get(unit, unit) for unit in said[-3 * UNITS :]]
+    spaced = is_spaced(language)
+    rows = [
+        _word_pieces(said[at]) if spaced else _character_pieces(*said[max(at - 2, 0) : at + 1])
+        for at in range(len(said) - 1, max(len(said) - UNITS, 0) - 1, -1)
+    ]
+    rows += [(NOTHING,) * PIECES] * (UNITS - len(rows))
+    slowness = (
+        min(int(4 * math.sqrt(8 * max(speech.duration_s, 0) / sum(map(len, own)))), 9) if own and speech.by_user else 0
+    )
+    facts = (
+        *(
+            f"first {' '.join(own[:1])}",
+            f"opening {' '.join(own[: 2 if spaced else 3])}",
+            f"units {int(2 * math.log2(1 + len(own)))}",
+        ),
+        *(f"digits {_digits_at_end(said)}", f"slowness {slowness}", f"by user {speech.by_user}"),
+    )
+    ids = [*(piece for row in rows for piece in row), *map(_id, facts)]
+    return np.array(ids, np.int32).reshape(-1, PIECES)
+
+
+def _digits_at_end(said: list[str]) -> int:
+    """How far a number has got, across pauses and fillers."""
+    count, later = 0, ""
+    for unit in reversed(said):
+        if unit.isdecimal() or (count and unit in _AS_ONE_DIGIT):
+            count += 1
+        elif _TEENS.fullmatch(unit):
+            count += 2
+        elif _TENS.fullmatch(unit):
+            count += 1 if later.isdecimal() and later != "0" else 2
+        elif unit not in _BETWEEN_DIGITS:
+            break
+        later = unit
+    return min(count, 17)
+
+
+@lru_cache(maxsize=8192)
+def _word_pieces(word: str) -> tuple[int, ...]:
+    """The word, its ending and its beginning."""
+    return _id(word), _id("-digit" if word.isdecimal() else f"-{word[-3:]}"), _id(f"{word[:4]}-")
+
+
+@lru_cache(maxsize=8192)
+def _character_pieces(*characters: str) -> tuple[int, ...]:
+    """The last character, alone and with one and two before it."""
+    alike = ["0" if character.isdecimal() else character for character in characters]
+    return _id(characters[-1]), _id(f"2 {' '.join(alike[-2:])}"), _id(f"3 {' '.join(alike)}")
+
+
+def _id(piece: str) -> int:
+    return FIRST_PIECE + zlib.crc32(piece.encode()) % (BUCKETS - FIRST_PIECE)
