@@ -1,20 +1,11 @@
-"""Runs every speed benchmark in turn, each in a process of its own. `accuracy` and `papers` are run by name."""
+"""Runs the benchmarks that the docs quote, each in a process of its own. The others are run by name."""
 
 import subprocess
 import sys
 
-DATA = "../shared/data"
-BENCHMARKS = (
-    ["commands"],
-    ["device"],
-    ["race"],
-    ["kills"],
-    ["reading", "--data", DATA],
-    ["labelling"],
-    ["reporting"],
-)
+BENCHMARKS = ("ready_made", "accuracy", "overlaps", "background", "closed_loop", "device", "commands", "labelling")
 
 if __name__ == "__main__":
-    for name, *flags in BENCHMARKS:
+    for name in BENCHMARKS:
         print(f"\n== {name} ==", flush=True)
-        subprocess.run([sys.executable, "-m", f"benchmarks.{name}", *flags], check=True)
+        subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)

@@ -10,13 +10,14 @@ import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
 import soundfile
 import soxr
-from tabulate import tabulate
 
 from benchmarks.data import DATA, dialogues
+from benchmarks.tables import print_table
 from tools.sounds import RATE, music
 from turn_models.corpus.acoustics.audio import read_span, stream
 from turn_models.corpus.dialogue import Ipu, Track
@@ -43,7 +44,7 @@ def sides(name: str) -> Iterator[Side]:
     for dialogue in dialogues(name):
         for speaker, track in dialogue.tracks.items():
             own = [ipu for ipu in dialogue.ipus if ipu.speaker == speaker]
-            gaps_s = {ipu: later.start_s - ipu.end_s for ipu, later in zip(own, own[1:], strict=False)}
+            gaps_s = {ipu: later.start_s - ipu.end_s for ipu, later in pairwise(own)}
             ends = [each.ipu for each in dialogue.pauses if each.is_end and gaps_s.get(each.ipu, 0) > _WAIT_S + 1]
             yield Side(np.concatenate(list(stream(track, RATE))), own, ends)
 
@@ -95,7 +96,7 @@ def rows(name: str) -> Iterator[list[object]]:
         )
         yield [name, f"Quiet, gain {gain_db} dB", len(quiet_s), 100 * np.isfinite(quiet_s).mean(), sum(map(len, quiet))]
     for title, (background, under_db) in BACKGROUNDS.items():
-        answers_s, total = [], 0
+        answers_s, total = list[float](), 0
         for number, side in enumerate(heard):
             behind = background(len(side.samples), number)
             ends_s = turn_ends_s(side.samples + behind * side.level / behind.std() / 10 ** (under_db / 20))
@@ -133,6 +134,6 @@ def not_speech() -> str:
 
 if __name__ == "__main__":
     table = [row for name in sys.argv[1:] or ["harper_valley", "spokenwoz"] for row in rows(name)]
-    print(tabulate(table, ["", "", "Turns", "Ended on time %", "All turn ends"], "github", floatfmt=".0f"))
+    print_table(table, ["", "", "Turns", "Ended on time %", "All turn ends"], 0)
     if not sys.argv[1:]:
         print(not_speech())

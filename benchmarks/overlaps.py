@@ -8,15 +8,14 @@ from collections.abc import Iterator
 from itertools import count
 
 import numpy as np
-from tabulate import tabulate
 
 from benchmarks.data import dialogues
+from benchmarks.tables import LAG_S, print_table
 from turn_models.corpus.dialogue import Ipu
 from turn_models.runtime.audio.vad import FRAME_S
 from turn_models.runtime.overlaps import Overlap
 from turn_models.runtime.policy import PAUSE_S
 
-LAG_S = 0.3
 _LISTENING = {"b", "bh", "bk", "aa", "acknowledge"}  # continuers, acknowledgements and agreement
 _LAST_MOMENT_S = 0.5  # speech that starts nearer to the end of the other's is an answer
 
@@ -67,4 +66,4 @@ def rows(name: str) -> Iterator[list[object]]:
 if __name__ == "__main__":
     titles = ["", "Words", "Overlaps", "Barge-ins", "Errors %", "By duration %", "Fewer %", "Mean delay s", "Median s"]
     names = sys.argv[1:] or ["switchboard_words", "maptask"]
-    print(tabulate([row for name in names for row in rows(name)], titles, "github", floatfmt=".2f"))
+    print_table([row for name in names for row in rows(name)], titles)

@@ -7,7 +7,6 @@ import time
 from pathlib import Path
 from typing import Any
 
-from benchmarks.accuracy import calls_manifest
 from turn_models import TrainSettings, train
 from turn_models.backend import start_tensorflow
 
@@ -19,7 +18,7 @@ class EpochClock(logging.Handler):
         self.epochs_s: list[float] = []
 
     def emit(self, record: logging.LogRecord) -> None:
-        if record.getMessage().startswith("Epoch"):
+        if record.getMessage().startswith("Epoch"):  # one record for all of its lines
             self.epochs_s.append(time.monotonic() - self.started_s)
 
 
@@ -40,7 +39,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         out = Path(name)
         # Map Task has no audio, so the recipe's linguistic half stands in for fusion there.
-        for model, corpus in (("fusion", calls_manifest(data, out)), ("linguistic", data / "maptask")):
+        for model, corpus in (("fusion", data / "harper_valley"), ("linguistic", data / "maptask")):
             recipe, goal = timed(corpus, out / model, model=model, patience=0 if model == "fusion" else None)
             ours, kept = timed(corpus, out / f"against-{model}")
             theirs_s, ours_s = (next((s for s, area in each if area >= goal), float("inf")) for each in (recipe, ours))

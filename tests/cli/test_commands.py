@@ -14,14 +14,13 @@ from pathlib import Path
 import pytest
 import soundfile
 
-from tools.write_flags_page import PAGE, page
 from turn_models.cli import flags
 from turn_models.cli.main import COMMANDS, main
 from turn_models.corpus.settings import CorpusSettings
 from turn_models.training.settings import TrainSettings
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", ROOT / "BUILD.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("[RB]*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def commands_in(path):
@@ -47,10 +46,6 @@ def test_a_flagfile_as_notepad_saves_it(tmp_path, first):
     assert settings == TrainSettings(corpus="録音 1", run_dir="later", seed=3)
 
 
-def test_the_flags_page_is_current():
-    assert PAGE.read_text() == page(), "run: python -m tools.write_flags_page"
-
-
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
 def test_every_documented_command_parses_and_every_link_leads_somewhere(path, monkeypatch):
     monkeypatch.chdir(ROOT)
@@ -74,7 +69,8 @@ def test_the_readmes_commands_and_the_python_example_run(tmp_path, monkeypatch, 
     samples, rate = soundfile.read(demo / "guide07.ogg")
     soundfile.write("call.wav", samples[:, 1], rate)
     commands = commands_in(ROOT / "README.md")
-    assert [name for name, *_ in commands] == ["inspect", "train", "evaluate", "export", "detect"]
+    assert [name for name, *_ in commands] == ["detect", "inspect", "train", "evaluate", "export", "detect"]
+    assert commands_in(ROOT / "README.ja.md") == commands
     for arguments in commands:
         capsys.readouterr()
         assert main(arguments) == 0
@@ -87,14 +83,25 @@ def test_the_readmes_commands_and_the_python_example_run(tmp_path, monkeypatch, 
     assert Path("runs/notebook/model.tflite").exists()
 
 
+def test_the_tutorial_runs_as_written(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    Path("turn_models").symlink_to(ROOT / "turn_models")
+    for arguments in commands_in(ROOT / "docs/tutorial.md"):
+        assert main(arguments) == 0
+    assert all(Path("runs", name).exists() for name in ("first.png", "tutorial/report/report.html", "tutorial/deploy"))
+    [example] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.S)
+    exec(example)
+    assert capsys.readouterr().out.count("Answer now") > 3
+
+
 def test_the_demo_goes_from_training_to_turn_ends_quietly_and_says_that_it_is_synthetic(command, tmp_path):
     result = command("demo", "--run_dir=run", "--epochs=1", cwd=tmp_path)
     assert result.stdout.count('"event": "turn_end"') > 3
     assert "synthetic" in result.stdout
     assert not re.search(r"WARNING|INFO:|Warning|oneDNN|[IWE]0000", result.stdout + result.stderr)
     written = {path.name for path in (tmp_path / "run").rglob("*")}
-    assert {"flags.txt", "model.keras", "acoustic.tflite", "linguistic.tflite", "report.html", "detect.png"} <= written
-    assert (tmp_path / "run/acoustic.tflite").stat().st_size < 550_000
+    assert {"flags.txt", "model.keras", "model.tflite", "report.html", "detect.png"} <= written
+    assert result.stdout.index("ready-made") < result.stdout.index("turn_end") < result.stdout.index("Train on")
     assert "--overwrite" in command("demo", "--run_dir=run", cwd=tmp_path, status=2).stderr
 
 

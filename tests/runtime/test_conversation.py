@@ -25,7 +25,7 @@ def with_annotated_boundaries(model, dialogue, user):
     samples = np.pad(np.concatenate(list(stream(track, rate))), (0, 5 * rate))
     moments = [(line.time_s, line) for line in script(dialogue, user, model.info.inputs.recognizer_lag_s)]
     moments += [m for i in dialogue.ipus if i.speaker == user for m in ((i.start_s, True), (i.end_s, False))]
-    detector, speech, done, events = TurnDetector(model, rate, own_vad=True), False, 0, []
+    detector, speech, done, events = TurnDetector(model, rate, own_vad=True, adapt=False), False, 0, []
     for time_s, what in [*sorted(moments, key=lambda moment: moment[0]), (len(samples) / rate, False)]:
         events += detector.push_audio(samples[done : (done := round(time_s * rate))], speech)
         if isinstance(what, bool):
@@ -86,7 +86,6 @@ def test_given_the_annotation_it_agrees_with_evaluation(runs, request, run, lag_
 
 def test_an_hour_of_single_steps_does_not_drift_from_the_whole_sequence(runs):
     start_tensorflow()
-    from turn_models.features.front_end import log_mel
     from turn_models.training import check_pauses
     from turn_models.training.run import Run
 
@@ -98,7 +97,6 @@ def test_an_hour_of_single_steps_does_not_drift_from_the_whole_sequence(runs):
     for row in rows:
         p_end, state, _ = model.step({name: stored[name][row] for name in spec.names}, state)
         stepped.append(p_end)
-    stored["frames"] = log_mel(stored["samples"], spec.sample_rate).numpy()
     whole = {name: stored[name][rows][None] for name in head.model.input if name != "state"}
     outputs = head.model(whole | {"state": model.initial_state[None]})
     expected = sigmoid(head.tuning.calibrator.logits({name: each[0] for name, each in outputs.items()}))

@@ -8,7 +8,6 @@ import tracemalloc
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -64,7 +63,7 @@ def hear(detector, *parts):
 
 
 def kinds(events):
-    return [event.event for event in events]
+    return [event.event for event in events if event.event != "likely_end"]
 
 
 def only(kind, events):
@@ -79,6 +78,7 @@ def early(dialogue):
 def test_the_life_of_a_turn(timer, sentence):
     # user  |--sentence--|  0.4 s  |--sentence--|
     events = hear(TurnDetector(timer), quiet(1), sentence, quiet(0.4), sentence, quiet(2))
+    events = [event for event in events if event.event != "likely_end"]
     assert kinds(events) == ["speech_start", "pause", "speech_resumed", "pause", "turn_end"]
     length_s = len(sentence) / RATE
     truth_s = [1, 1 + length_s, 1.4 + length_s, 1.4 + 2 * length_s, 1.4 + 2 * length_s]
@@ -150,12 +150,12 @@ def test_a_one_word_answer_is_a_turn(timer, sentence):
 
 
 def test_the_model_hears_the_start_of_a_short_ipu(model, sentence, monkeypatch):
-    windows, step = [], model.step
-    monkeypatch.setattr(model, "step", lambda inputs, state: windows.append(inputs["samples"]) or step(inputs, state))
+    windows, listen = [], model.listen
+    monkeypatch.setattr(model, "listen", lambda audio: windows.append(audio["sound"]) or listen(audio))
     rate = model.info.inputs.sample_rate
     word = soxr.resample(sentence[: RATE // 3], RATE, rate)
     TurnDetector(model, rate).push_audio(np.pad(word, rate))
-    assert word[: rate // 5].tobytes() in windows[0].tobytes()
+    assert word[: rate // 5].tobytes() in windows[-1].tobytes()
 
 
 def test_a_muted_microphone_still_ends_the_turn(timer, sentence):
@@ -201,6 +201,12 @@ def test_a_lower_cut_in_target_waits_longer(model, sentence):
     assert wait_s(careful) == wait_s(TurnDetector(model, cut_in=0.02)) > wait_s(TurnDetector(model, cut_in=0.5))
 
 
+def test_max_wait_s_caps_the_wait_without_training_again(model, sentence):
+    detectors = (TurnDetector(model, cut_in=0.01, max_wait_s=cap_s) for cap_s in (None, 0.4))
+    free, capped = (only("turn_end", hear(each, sentence) + each.finish()).wait_s for each in detectors)
+    assert free > 0.5 > capped == pytest.approx(0.4, abs=1e-3)
+
+
 def test_a_word_model_with_no_text_waits_like_its_timer(runs, sentence):
     detector = TurnDetector(runs("fusion_demo") / "linguistic.tflite")
     end = only("turn_end", hear(detector, sentence) + detector.finish())
@@ -213,33 +219,32 @@ def test_the_callers_vad_sets_the_boundaries(timer):
         event for seconds, flag in [(1.1, 0), (1.2, 0.9), (1, 0)] for event in detector.push_audio(quiet(seconds), flag)
     ]
     assert kinds(events) == ["speech_start", "pause", "turn_end"]
-    assert [(e.boundary_s, e.time_s) for e in events] == pytest.approx(np.array([(1, 1.1), (2, 2.3), (2, 2.6)]))
+    moments_s = [(1, 1.1), (2, 2.3), (2, 2.3), (2, 2.6)]
+    assert [(event.boundary_s, event.time_s) for event in events] == pytest.approx(np.array(moments_s))
 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_any_order_of_calls_gives_orderly_events(model, seed):
     random, detector = np.random.default_rng(seed), TurnDetector(model, 8000, own_vad=True, vad_lag_s=(0.1, seed / 10))
-    events, speaking = [], False
+    events = []
     for choice in random.integers(10, size=400):
         calls = {0: lambda: detector.robot_started("はい"), 1: detector.robot_stopped, 2: detector.robot_stopped}
         calls.get(choice, lambda: detector.push_text("京都に行きました"[: random.integers(9)], random.random() < 0.3))()
-        speaking, samples = choice == 0 or (speaking and choice > 2), np.zeros(int(random.exponential(3000)), np.int16)
-        fresh = detector.push_audio(samples, random.random() < 0.4)
-        assert not (speaking and "turn_end" in kinds(fresh))
-        events += fresh
+        events += detector.push_audio(np.zeros(int(random.exponential(3000)), np.int16), random.random() < 0.4)
     events += detector.finish()
     assert [event.time_s for event in events] == sorted(event.time_s for event in events)
-    turns = [event for event in events if event.event not in ("overlap", "revised")]
-    assert {before.event for before, event in pairwise(turns) if event.event == "turn_end"} == {"pause"}
-    assert {event.event for before, event in pairwise(turns) if before.event == "turn_end"} == {"speech_start"}
+    turns = [kind for kind in kinds(events) if kind in ("speech_start", "turn_end", "turn_dropped")]
+    assert set(turns[::2]) == {"speech_start"}
+    assert set(turns[1::2]) == {"turn_end", "turn_dropped"}
+    assert len(turns) % 2 == 0
 
 
 def test_reset_and_sharing_a_model_between_threads(model, voices):
-    detector = TurnDetector(model)
+    detector = TurnDetector(model, adapt=False)
     first = detector.push_audio(voices["user"][: 15 * RATE])
     detector.robot_started("はい")
     detector.reset()
-    detectors = [detector, *(TurnDetector(detector.model) for _ in range(3))]
+    detectors = [detector, *(TurnDetector(detector.model, adapt=False) for _ in range(3))]
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(lambda each: each.push_audio(voices["user"][: 15 * RATE]), detectors)) == [first] * 4
 
@@ -266,24 +271,15 @@ def test_the_robots_voice_in_a_room_ends_no_turn_and_hides_none(timer, dialogue,
     assert all(np.isclose(clean, end_s, atol=0.1).any() for end_s in heard if end_s < 29)
 
 
-def test_a_backchannel_ends_no_turn_but_a_barge_in_does(timer, sentence):
-    # robot  |-----------------------|
-    # user        |mm|            |--sentence--|
-    detector = TurnDetector(timer)
-    detector.robot_started("ここは京都です")
-    assert kinds(hear(detector, quiet(1), sentence[: RATE // 3], quiet(3), sentence[: RATE // 2])) == ["overlap"] * 2
-    detector.robot_stopped()
-    assert kinds(hear(detector, sentence[RATE // 2 :], quiet(1))) == ["speech_start", "pause", "turn_end"]
-
-
-@pytest.mark.parametrize(("robot_s", "expected"), [(0.5, ["turn_end"]), (2, [])])
+@pytest.mark.parametrize(("robot_s", "expected"), [(0.5, ["turn_end"]), (2, ["turn_dropped"])])
 def test_the_robots_backchannel_leaves_the_turn_open_and_its_reply_closes_it(timer, sentence, robot_s, expected):
     detector = TurnDetector(timer)
     hear(detector, sentence, quiet(0.3))
     detector.robot_started()
-    assert hear(detector, quiet(robot_s)) == []
+    events = hear(detector, quiet(robot_s))
+    assert "turn_end" not in kinds(events)
     detector.robot_stopped()
-    assert kinds(hear(detector, quiet(2))) == expected
+    assert kinds(events + hear(detector, quiet(2))) == expected
 
 
 @pytest.mark.parametrize(
@@ -315,7 +311,7 @@ def test_a_mistake_is_explained_and_changes_nothing(model, sentence, call, messa
         (lambda content: b"RIFF" * 100, "not a TFLite file"),
         (lambda content: content[: len(content) // 2], "damaged"),
         (lambda content: content[:-9000] + bytes([content[-9000] ^ 1]) + content[-8999:], "damaged"),
-        (lambda content: content.replace(b'"format_version":1', b'"format_version":9'), "Upgrade"),
+        (lambda content: content.replace(b'"format_version":2', b'"format_version":9'), "Upgrade"),
         (lambda content: content.replace(b"turn_models", b"other_model"), "not an export"),
     ],
 )

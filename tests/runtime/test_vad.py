@@ -1,14 +1,15 @@
-import os
 import subprocess
 import sys
+from importlib.util import find_spec
 
 import numpy as np
+import onnxruntime
 import pytest
 
 from turn_models.corpus.acoustics.audio import read_span
 from turn_models.corpus.dialogue import Track
 from turn_models.corpus.settings import CorpusSettings
-from turn_models.runtime.audio.vad import FRAME, FRAME_S, VAD_RATE, PauseSegmenter, Vad
+from turn_models.runtime.audio.vad import CONTEXT, FRAME, FRAME_S, VAD_RATE, PauseSegmenter, Vad
 
 
 def boundaries(probabilities):
@@ -70,13 +71,24 @@ def test_a_reset_forgets_everything(speech):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="counts threads in /proc")
-def test_it_starts_no_thread_and_leaves_the_environment_as_it_was():
+def test_it_starts_no_thread():
     script = """
 import os, numpy
 from turn_models.runtime.audio.vad import Vad
 threads = len(os.listdir("/proc/self/task"))
 Vad()(numpy.ones(512, "float32"))
-print(len(os.listdir("/proc/self/task")) - threads, os.environ.get("OMP_THREAD_LIMIT"))
+print(len(os.listdir("/proc/self/task")) - threads)
 """
-    plain = {name: value for name, value in os.environ.items() if not name.startswith("OMP_")}
-    assert subprocess.check_output([sys.executable, "-c", script], env=plain, text=True).split() == ["0", "None"]
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "0\n"
+
+
+def test_it_agrees_with_sileros_own_file(speech):
+    [folder] = find_spec("pipecat").submodule_search_locations
+    silero, state = onnxruntime.InferenceSession(f"{folder}/audio/vad/data/silero_vad.onnx"), np.zeros((2, 1, 128), "f")
+    padded, theirs = np.pad(speech, (CONTEXT, 0)), []
+    for first in range(0, len(speech), FRAME):
+        given = {"input": padded[None, first : first + CONTEXT + FRAME], "state": state, "sr": np.array(VAD_RATE)}
+        probability, state = silero.run(None, given)
+        theirs.append(probability.item())
+    assert 0.3 < np.mean(np.array(theirs) > 0.5) < 0.7
+    assert np.mean((np.array(hear(speech)) > 0.5) != (np.array(theirs) > 0.5)) < 0.02

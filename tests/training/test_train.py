@@ -30,7 +30,9 @@ def fitted(folder):
 
 def test_a_run_learns_a_cue_beats_the_timer_and_repeats_from_its_flagfile(run, corpus, tmp_path):
     first, second = tmp_path / "first", tmp_path / "second"
-    assert "both speakers" in run("train", f"--corpus={corpus}", f"--run_dir={first}", "--epochs=6")
+    printed = run("train", f"--corpus={corpus}", f"--run_dir={first}", "--epochs=6")
+    assert all(words in printed for words in ("both speakers", "validation loss", "* best yet"))
+    assert max(len(line) for line in printed.splitlines() if line.startswith("Epoch")) <= 100
     run("evaluate", f"--run_dir={first}")
     metrics = json.loads((first / "report/metrics.json").read_text())
     assert metrics["model"]["auc"]["value"] > 0.9
@@ -60,20 +62,24 @@ def test_a_moved_fusion_run_gives_the_fsttm_waits_of_the_closed_form(run, runs, 
     policy, mu = record(folder)["policy"], record(folder)["training"]["mean_hold_s"]
     p_end, wait_s = np.array([(row["p_end"], row["wait_s"]) for row in events(folder)], float).T
     expected_s = mu * lambertw(np.exp(policy["level"]) * (1 - p_end) / (p_end * mu)).real
-    assert np.allclose(wait_s, np.clip(expected_s, 0.2, policy["max_wait_s"]), atol=0.003)
+    first = 1 + [row["label"] for row in events(folder)].index("hold")  # from then on it adapts
+    assert np.allclose(wait_s[:first], np.clip(expected_s[:first], 0.2, policy["max_wait_s"]), atol=0.003)
+    free = (wait_s > 0.2) & (wait_s < policy["max_wait_s"]) & (expected_s > 0.2)
+    assert np.abs(np.diff(np.log(wait_s / expected_s)[free])).mean() < 0.06
     assert {row["speaker"] for row in events(folder)} == {"user"}
 
 
-def test_tensorboard_has_losses_f1_auc_settings_and_the_latency_curve(runs):
-    board = EventAccumulator(str(runs("fusion_demo") / "tensorboard")).Reload()
-    wanted = {
-        "train_loss_end/fusion",
-        "validation_loss/acoustic",
-        "validation_macro_f1/fusion",
-        "validation_auc/fusion",
+def test_tensorboard_opens_on_loss_f1_and_latency_with_the_curves_overlaid(runs):
+    folders = (runs("fusion_demo") / "tensorboard").iterdir()
+    tags = {folder.name: sorted(EventAccumulator(str(folder)).Reload().Tags()["tensors"]) for folder in folders}
+    loss, f1, latency = tags["fusion validation"][:3]
+    assert ("Loss" in loss, "F1" in f1, "Latency" in latency) == (True, True, True)
+    assert {name for name in tags if loss in tags[name]} == {
+        f"{model} {part}" for model in ("fusion", "acoustic", "linguistic") for part in ("training", "validation")
     }
-    wanted |= {"validation_latency_ms_by_cut_in_percent/timer", "_hparams_/session_start_info"}
-    assert wanted <= set(board.Tags()["tensors"])
+    assert tags["timer"] == [latency]
+    assert [tag.split()[-1] for tag in tags["validation"]] == ["latency", "Calibration"]
+    assert "_hparams_/session_start_info" in tags["training"]
 
 
 def test_cross_validation_tests_every_dialogue_once_and_leaves_a_model(run, corpus, tmp_path):

@@ -10,7 +10,7 @@ from turn_models.backend import start_tensorflow
 from turn_models.corpus.dialogue import LabelledDialogue
 from turn_models.evaluation.settings import EvaluateSettings
 from turn_models.runtime.errors import InputError
-from turn_models.runtime.inputs.declared import WORDS
+from turn_models.runtime.inputs.declared import AUDIO, WORDS
 from turn_models.training import folder as run_folder
 from turn_models.training.data import read_corpus
 from turn_models.training.settings import TrainSettings, why_not_exportable
@@ -72,6 +72,8 @@ def evaluate(settings: EvaluateSettings) -> "Results":
         notes = {
             f"{len(seen)} dialogues are left out, because the run was fitted on them.": bool(seen),
             f"Cross-validated: each of {len(parts)} models scored dialogues that it had not seen.": len(parts) > 1,
+            "Some dialogues have no audio, so the model hears nothing of them.": bool(run.inputs.needs(AUDIO))
+            and not all(pause.dialogue.tracks for pause in main.pauses),
             "The model was trained on synthetic speech.": run.synthetic,
         }
         context = ReportContext(

@@ -78,7 +78,7 @@ def track_of(pause: Pause) -> Track | None:
 
 def read_windows(pauses: Sequence[Pause | None], spec: InputSpec) -> Iterator[np.ndarray]:
     """The samples that a robot would have at each pause, and silence for any other step."""
-    heard = [pause if pause and pause.audible else None for pause in pauses]
+    heard = [pause if pause and pause.audible and track_of(pause) else None for pause in pauses]
     windows = chain.from_iterable(
         read_spans(track, [(each.ipu.end_s - spec.window_s, each.ipu.end_s) for each in alike], spec.sample_rate)
         for track, alike in groupby(filter(None, heard), track_of)
@@ -94,7 +94,7 @@ class AudioStore:
         self.front_end, self._sample_rate, self._folder = front_end, spec.sample_rate, cache.default_folder()
         jobs: dict[tuple[object, str], list[Pause]] = defaultdict(list)
         for pause in dict.fromkeys(pauses):
-            if pause and pause.audible:
+            if pause and pause.audible and track_of(pause):
                 jobs[pause.dialogue, pause.ipu.speaker].append(pause)
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         width = front_end.shape[-1]

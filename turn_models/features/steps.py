@@ -103,7 +103,8 @@ class StepMaker:
 
     def counts(self, pause: Pause) -> bool:
         """Whether the model can be given this pause."""
-        return bool((not self.inputs.needs(AUDIO) or track_of(pause)) and (pause.intention or not self.needs_intention))
+        listens = self.inputs.requires_audio or (self.inputs.needs(AUDIO) and pause.dialogue.tracks)
+        return bool((not listens or track_of(pause)) and (pause.intention or not self.needs_intention))
 
     def steps(
         self,

@@ -6,12 +6,12 @@ import numpy as np
 
 from turn_models.evaluation.comparison import Comparison
 from turn_models.evaluation.report.document import Report
-from turn_models.evaluation.report.plots import Line, calibration_plot, curves_plot
 from turn_models.evaluation.report.tables import MS, MS_GAIN, PERCENT, SCORE, SCORE_GAIN, TEXT, Cell, Table, percent
 from turn_models.evaluation.report.wording import basis, intervals_note, rate_columns, shown, sooner, stamp
 from turn_models.metrics.calibration import reliability
 from turn_models.metrics.classification import classification
 from turn_models.metrics.latency import TABLE_RATES
+from turn_models.metrics.plots import Line, calibration_plot, curves_plot
 from turn_models.studies.runs import RunScores, about_words, is_upper_bound
 from turn_models.training.settings import TrainSettings
 

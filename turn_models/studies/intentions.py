@@ -7,9 +7,9 @@ import numpy as np
 from turn_models.corpus.intentions import INTENTIONS
 from turn_models.evaluation.comparison import Comparison
 from turn_models.evaluation.report.document import Report
-from turn_models.evaluation.report.plots import bars_plot
 from turn_models.evaluation.report.tables import COUNT, PERCENT, TEXT, Cell, Table
 from turn_models.evaluation.report.wording import basis, intervals_note, p_value, stamp
+from turn_models.metrics.plots import bars_plot
 from turn_models.metrics.significance import chi_square
 from turn_models.runtime.errors import InputError
 from turn_models.studies.corpus import StudyCorpus

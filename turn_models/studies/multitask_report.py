@@ -8,12 +8,12 @@ from turn_models.corpus.intentions import INTENTIONS
 from turn_models.corpus.splits import Split
 from turn_models.evaluation.comparison import Comparison
 from turn_models.evaluation.report.document import Report
-from turn_models.evaluation.report.plots import bars_plot
 from turn_models.evaluation.report.tables import COUNT, PERCENT, PERCENT_GAIN, TEXT, Cell, Table, Unit
 from turn_models.evaluation.report.wording import basis, intervals_note, p_value, shown, stamp
 from turn_models.evaluation.scored import Scored
 from turn_models.metrics.classification import THRESHOLD, random_baseline
 from turn_models.metrics.intervals import Estimate
+from turn_models.metrics.plots import bars_plot
 from turn_models.metrics.significance import paired_t_test
 from turn_models.studies.fold_figures import FIGURES, over_folds, resampled
 from turn_models.studies.runs import about_words, is_upper_bound

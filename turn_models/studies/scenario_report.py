@@ -10,11 +10,11 @@ from turn_models.corpus.dialogue import LabelledDialogue
 from turn_models.corpus.splits import Split
 from turn_models.evaluation.comparison import Comparison, Measured, OperatingPoint
 from turn_models.evaluation.report.document import Report
-from turn_models.evaluation.report.plots import Line, curves_plot
 from turn_models.evaluation.report.tables import COUNT, MS, MS_GAIN, PERCENT, SCORE, TEXT, Cell, Table, percent
 from turn_models.evaluation.report.wording import rate_columns, sooner, stamp
 from turn_models.evaluation.scored import Scored
 from turn_models.metrics.latency import TABLE_RATES
+from turn_models.metrics.plots import Line, curves_plot
 from turn_models.runtime.policy import WaitPolicy
 from turn_models.studies.runs import about_words, is_upper_bound
 from turn_models.training.settings import TrainSettings

@@ -16,20 +16,17 @@ import tensorflow as tf
 from tqdm import tqdm
 
 from turn_models import files
-from turn_models.features.pipelines import Batch, Feed, Tensors
+from turn_models.features.pipelines import Feed, Tensors
 from turn_models.features.steps import Steps
-from turn_models.metrics.classification import classification
 from turn_models.progress import progress
 from turn_models.runtime.errors import InputError
-from turn_models.runtime.policy import sigmoid
 from turn_models.training.board import Board
 from turn_models.training.cluster import cluster
 from turn_models.training.losses import Losses
 from turn_models.training.predict import Predictor, feed_of
 from turn_models.training.settings import TrainSettings
+from turn_models.training.validation import NO_RECALL, merit, validate
 
-_FEWEST_PAUSES = 30  # of each class. With fewer of the user's, both speakers' pauses choose the epoch
-_LEAST_RECALL = 0.1  # of an epoch that is kept for its precision
 _log = logging.getLogger(__name__)
 
 
@@ -87,9 +84,9 @@ class Trainer:
             if settings.averaging:
                 _assign(weights, average)
             for name, head in self._heads.items():
-                scores = self._validate(self._predictors[name](validation), validation)
+                scores = validate(self._predictors[name](validation), validation, self._losses, settings.target_cut_in)
                 figures |= {f"validation_{figure}/{name}": value for figure, value in scores.items()}
-                history.merits.setdefault(name, []).extend(self._cluster.mean([_merit(scores, settings.keep)]))
+                history.merits.setdefault(name, []).extend(self._cluster.mean([merit(scores, settings.keep)]))
                 if history.best_epoch(name) == epoch:
                     saved[f"best {name}"] = _values(head.weights)
             _assign(self._variables, variables)
@@ -97,13 +94,13 @@ class Trainer:
             if settings.halve_rate and epoch > 1 and merits[-1] <= merits[-2]:
                 self._optimizer.learning_rate.assign(self._optimizer.learning_rate / 2)
             history.figures.append(figures | {"seconds": time.monotonic() - started_s})
-            board.scalars(history.figures[-1], epoch)
+            board.epoch(history.figures[-1], epoch)
             if self._cluster.is_chief:
                 _save(checkpoint, history, saved | {"variables": _values(self._variables), "average": average})
             if board.shown:
                 _log.info(_summary(history, epochs))
         if board.shown and settings.keep == "precision" and max(next(iter(history.merits.values()))) <= 0:
-            _log.warning("No epoch had a recall of %g, so the one with the lowest loss is kept.", _LEAST_RECALL)
+            _log.warning(NO_RECALL)
         self._best = {name: saved[f"best {name}"] for name in self._heads}
         return history
 
@@ -150,16 +147,6 @@ class Trainer:
 
         return {name: strategy.reduce("MEAN", loss, None) for name, loss in strategy.run(step, (batch,)).items()}
 
-    def _validate(self, outputs: Batch, steps: Steps) -> dict[str, float]:
-        rows = np.flatnonzero(steps.settled & np.array([bool(pause and pause.of_user) for pause in steps.pauses]))
-        if np.bincount(steps.targets["is_end"][rows], minlength=2).min() < _FEWEST_PAUSES:
-            rows = np.flatnonzero(steps.settled & (steps.targets["is_end"] >= 0))
-        decisive: Tensors = {kind: tf.constant(outputs[kind][rows]) for kind in ("end", "hazard") if kind in outputs}
-        losses = self._losses(decisive, {name: tf.constant(values[rows]) for name, values in steps.targets.items()})
-        figures = classification(steps.targets["is_end"][rows] == 1, sigmoid(outputs["end"][rows, 0]))
-        shown = {name: getattr(figures, name) for name in ("precision", "recall", "f1", "macro_f1", "auc")}
-        return shown | {"loss": float(sum(losses.values()))}
-
 
 def clipped_share(gradients: list[Any], optimizer: str) -> list[tf.Tensor]:
     """Keras would clip each device's gradients before it sums them. These are equal shares of the clipped sum."""
@@ -171,14 +158,6 @@ def clipped_share(gradients: list[Any], optimizer: str) -> list[tf.Tensor]:
     return [each / context.num_replicas_in_sync for each in clipped] if context.num_replicas_in_sync > 1 else clipped
 
 
-def _merit(figures: dict[str, float], keep: str) -> float:
-    if keep == "loss":
-        return -figures["loss"]
-    # The loss breaks ties, as while every pause is still called a hold.
-    eligible = keep != "precision" or figures["recall"] >= _LEAST_RECALL
-    return (figures[keep] if eligible else 0) - 1e-6 * figures["loss"]
-
-
 def _optimizer(settings: TrainSettings) -> keras.Optimizer:
     if settings.optimizer == "adamw":
         return keras.optimizers.AdamW(settings.learning_rate, weight_decay=0.01)
@@ -187,14 +166,16 @@ def _optimizer(settings: TrainSettings) -> keras.Optimizer:
 
 
 def _summary(history: History, epochs: int) -> str:
-    last = history.figures[-1]
-    heads = (
-        f"{head}: loss {last[f'validation_loss/{head}']:.3f}, macro F1 {last[f'validation_macro_f1/{head}']:.3f}, "
-        f"AUC {last[f'validation_auc/{head}']:.3f}{'*' if history.best_epoch(head) == len(history.figures) else ' '}"
+    """A line for each head."""
+    epoch, last = len(history.figures), history.figures[-1]
+    left = tqdm.format_interval((epochs - epoch) * min(each["seconds"] for each in history.figures[-3:]))
+    lines = [
+        f"Epoch {epoch:>2}  {f'{head:<11}' if len(history.merits) > 1 else ''}"
+        f"validation loss {last[f'validation_loss/{head}']:.3f}, macro F1 {last[f'validation_macro_f1/{head}']:.2f}, "
+        f"AUC {last[f'validation_auc/{head}']:.2f}  {'* best yet' if history.best_epoch(head) == epoch else '':<10}"
         for head in history.merits
-    )
-    left = tqdm.format_interval((epochs - len(history.figures)) * min(each["seconds"] for each in history.figures[-3:]))
-    return f"Epoch {len(history.figures):>2}  {'  '.join(heads)}  (at most {left} left)"
+    ]
+    return "\n".join([f"{lines[0]}  up to {left} left", *map(str.rstrip, lines[1:])])
 
 
 def _values(variables: list[keras.Variable]) -> list[np.ndarray]:

@@ -46,7 +46,7 @@ def learner_of(
         inherit(network.trained, start.model)
     for head in reversed(source.heads if source else ()):
         inherit(network.heads[head.name], head.model)
-    if settings.starts_ready_made:
+    if settings.starts_ready_made or (source and settings.speech_encoder):
         # Each step of Adam is as long however little the data, so little data must take shorter ones.
         pauses = len(set(train.pauses))
         assert settings.learning_rate

@@ -14,6 +14,7 @@ from turn_models.features import cache
 from turn_models.features.pipelines import Feed
 from turn_models.features.steps import StepMaker, Steps, common_acts
 from turn_models.features.teacher import TeacherStates, language_model
+from turn_models.metrics.calibration import reliability
 from turn_models.metrics.latency import policy_curve, timer_curve
 from turn_models.runtime.errors import InputError
 from turn_models.training import check_pauses
@@ -101,7 +102,7 @@ def train_split(settings: TrainSettings, split: Split, source: Run | None, ident
         blueprint = replace(blueprint, frame_statistics=inherited or train.audio[0].statistics())
     feed = Feed(train, settings.batch_size, settings.balance, settings.spec_augment)
 
-    board = Board(folder / "tensorboard" if writes else None)
+    board = Board(folder / "tensorboard" if writes else None, several_models=settings.model == "fusion")
     board.settings(settings.values())
     keras.utils.set_random_seed(settings.seed)
     start = None
@@ -120,12 +121,15 @@ def train_split(settings: TrainSettings, split: Split, source: Run | None, ident
     pooled = Predictions.concatenate(held_out[settings.model])
     gaps_s = pooled.outcomes.gap_s if why_not_exportable(settings) else heard_gaps_s(pooled.pauses)
     heads: list[Head] = []
+    curves, bins = {"Timer": timer_curve(pooled.outcomes, settings.decision_delay_ms / 1000)}, {}
     for name, model in models.items():
         pooled = Predictions.concatenate(held_out[name])
         tuning = Tuning.fit(pooled, gaps_s, float(np.mean(holds_s)), settings)
         heads.append(Head(name, name if heads else "model", model, tuning))
-        board.curve(name, policy_curve(tuning.policy, tuning.scores(pooled), pooled.outcomes))
-    board.curve("timer", timer_curve(pooled.outcomes, tuning.policy.min_wait_s))
+        scores = tuning.scores(pooled)
+        curves[name] = policy_curve(tuning.policy, scores, pooled.outcomes)
+        bins[name] = reliability(pooled.outcomes.is_end, scores.p_end)
+    board.pictures(curves, bins, settings.target_cut_in)
     board.close()
     ready_made = None
     if start and settings.starts_ready_made:

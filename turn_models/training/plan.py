@@ -119,11 +119,13 @@ def refuse_idle_flags(given: TrainSettings, settled: TrainSettings) -> None:
 
 
 def check_readable(settings: TrainSettings, dialogues: Sequence[LabelledDialogue]) -> None:
-    """That a trained model can be fed from these dialogues. One that was trained to do without words may."""
+    """That a trained model can be fed from these dialogues. The streaming one can do without words or sound."""
     assert settings.inputs
     lacking = _lacking(dialogues)
     if family_of(settings.model).carries_state:
         lacking.pop(WORDS, None)
+    if settings.speech_encoder:
+        lacking.pop(AUDIO, None)
     for name in lacking.keys() & set(NEEDS[settings.inputs]):
         raise InputError(f"This run needs a corpus with {lacking[name]}. Train with other --inputs to score it.")
 

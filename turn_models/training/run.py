@@ -18,14 +18,12 @@ from turn_models.features.sound import SpeechEncoder
 from turn_models.features.steps import StepMaker, Steps
 from turn_models.models.family import family_of
 from turn_models.runtime.errors import InputError
-from turn_models.runtime.inputs.declared import AUDIO
+from turn_models.runtime.inputs.declared import AUDIO, ENCODED
 from turn_models.runtime.inputs.spec import InputSpec
 from turn_models.training import folder as run_folder
 from turn_models.training.calibration import Predictions, Tuning
 from turn_models.training.predict import Predictor
 from turn_models.training.settings import TrainSettings
-
-ENCODERS = ("sound", "whisper")  # the inputs that pass through a speech encoder
 
 
 @dataclass(frozen=True)
@@ -128,7 +126,7 @@ def front_ends_of(spec: InputSpec, settings: TrainSettings, encoder_file: Callab
     def front_end(name: str) -> FrontEnd:
         if name == "samples":
             return FrameSpec(settings.features, spec.sample_rate, (settings.window_ms or 0) * FRAMES_PER_S // 1000)
-        return SpeechEncoder(name, encoder_file(name), spec.window_s) if name in ENCODERS else AsLive(name, spec)
+        return SpeechEncoder(name, encoder_file(name), spec.window_s) if name in ENCODED else AsLive(name, spec)
 
     return list(map(front_end, spec.needs(AUDIO)))
 

@@ -41,7 +41,7 @@ class Source:
 
     def text(self) -> str:
         """Without the colour codes that a terminal's output leaves."""
-        return re.sub(r"\x1b\[[\d;]*m", "", read_text(self.path, self.settings.encoding))
+        return re.sub(r"(?:\x1b|\\u001[bB])\[[\d;]*m", "", read_text(self.path, self.settings.encoding))
 
 
 def is_named(speaker: str) -> bool:

@@ -13,10 +13,10 @@ import jinja2
 
 from turn_models import files, written
 from turn_models.corpus.readers.tables import write_table
-from turn_models.evaluation.report.plots import Plot
 from turn_models.evaluation.report.tables import Table
 from turn_models.evaluation.scored import Scored
 from turn_models.metrics.intervals import Estimate
+from turn_models.metrics.plots import Plot
 
 FORMAT_VERSION = 2
 PAGE, METRICS = "report.html", "metrics.json"

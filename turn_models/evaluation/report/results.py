@@ -9,13 +9,13 @@ from turn_models.evaluation.comparison import OperatingPoint
 from turn_models.evaluation.report.document import Report, wrapped
 from turn_models.evaluation.report.examples import Example, worst_moments
 from turn_models.evaluation.report.figures import Curves, Figures, ReportContext, figures_of
-from turn_models.evaluation.report.plots import Line, calibration_plot, curves_plot, waits_plot
 from turn_models.evaluation.report.run_tables import report_tables
 from turn_models.evaluation.report.tables import Table
 from turn_models.evaluation.report.verdict import Verdict, deployed, verdict
 from turn_models.evaluation.report.wording import basis, intervals_note, stamp, words_note
 from turn_models.evaluation.scored import Scored, outcomes_of
 from turn_models.metrics.calibration import reliability
+from turn_models.metrics.plots import Line, calibration_plot, curves_plot, waits_plot
 from turn_models.training.folder import READY_MADE
 
 

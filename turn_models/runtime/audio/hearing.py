@@ -82,7 +82,7 @@ class Hearing:
         return None
 
     def _is_steady(self, time_s: float) -> bool:
-        """Whether the last frame has the same partials as the one before, as a note or a hum does and a voice does not."""
+        """Whether the last two frames have the same partials, as a note or a hum has and a voice has not."""
         size = round(FRAME_S * self.audio.sample_rate)
         frames = self.audio.window(time_s, 2 * size, self.audio.sample_rate).reshape(2, size)
         before, last = np.abs(np.fft.rfft(frames * np.hanning(size))[:, _PARTIALS])

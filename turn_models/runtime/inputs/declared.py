@@ -70,3 +70,4 @@ INPUTS = {
     "tokens": Input(WORDS, _tokens),
     "timing": Input(TIMES, _timing),
 }
+ENCODED = ("sound", "whisper")  # the inputs that pass through a speech encoder

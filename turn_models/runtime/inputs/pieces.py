@@ -4,6 +4,7 @@ import math
 import re
 import zlib
 from functools import lru_cache
+from itertools import chain
 
 import numpy as np
 
@@ -61,8 +62,7 @@ def pieces(speech: Speech, context: Context, language: str) -> np.ndarray:
         ),
         *(f"digits {_digits_at_end(said)}", f"slowness {slowness}", f"by user {speech.by_user}"),
     )
-    ids = [*(piece for row in rows for piece in row), *map(_id, facts)]
-    return np.array(ids, np.int32).reshape(-1, PIECES)
+    return np.fromiter(chain(*rows, map(_id, facts)), np.int32).reshape(-1, PIECES)
 
 
 def _digits_at_end(said: list[str]) -> int:
@@ -94,5 +94,6 @@ def _character_pieces(*characters: str) -> tuple[int, ...]:
     return _id(characters[-1]), _id(f"2 {' '.join(alike[-2:])}"), _id(f"3 {' '.join(alike)}")
 
 
+@lru_cache(maxsize=4096)
 def _id(piece: str) -> int:
     return FIRST_PIECE + zlib.crc32(piece.encode()) % (BUCKETS - FIRST_PIECE)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from turn_models.runtime.inputs.declared import AUDIO, INPUTS, TIMES, WORDS, Moment
+from turn_models.runtime.inputs.declared import AUDIO, ENCODED, INPUTS, TIMES, WORDS, Moment
 from turn_models.runtime.inputs.pieces import units
 from turn_models.runtime.inputs.text import tokenize
 from turn_models.runtime.inputs.timing import Context, Speech
@@ -26,6 +26,11 @@ class InputSpec:
     @property
     def window_s(self) -> float:
         return self.window_samples / self.sample_rate if self.window_samples else 0.0
+
+    @property
+    def requires_audio(self) -> bool:
+        """A speech encoder only adds to what the rest says, so its model can do without."""
+        return not set(self.needs(AUDIO)) <= set(ENCODED)
 
     def needs(self, need: str) -> tuple[str, ...]:
         """The names of the inputs that need this."""

@@ -37,7 +37,9 @@ _MEMORY = 0.97  # habits are averaged over about 30 IPUs
 
 
 def _scaled(seconds: float) -> float:
-    return math.copysign(math.log1p(min(abs(seconds), 60.0) * 4) / 2, seconds)
+    if seconds < 0:
+        return -_scaled(-seconds)
+    return math.log1p(4 * seconds if seconds < 60 else 240) / 2
 
 
 class Context(NamedTuple):

@@ -73,7 +73,7 @@ def calibration_plot(name: str, title: str, detectors: Sequence[tuple[str, Relia
             handles += panel.plot(bins.p_end, bins.end_share, color=colour)
             sizes = 8 + 300 * bins.pauses / bins.pauses.sum()
             panel.scatter(bins.p_end, bins.end_share, sizes, colour, zorder=3, clip_on=False)
-        panel.set(xlim=(0, 1), ylim=(0, 1), xlabel="p_end, 200 ms into the pause", ylabel="HeldOut that were ends")
+        panel.set(xlim=(0, 1), ylim=(0, 1), xlabel="p_end, 200 ms into the pause", ylabel="Share that were ends")
         labels = ["Perfect", *(f"{_short(label)} (error {bins.error:.3f})" for label, bins in detectors)]
         panel.legend(handles, labels, loc="upper left", bbox_to_anchor=(1.02, 1))
         panel.set_title(_short(title, 60), loc="left")
