@@ -24,6 +24,7 @@ bench: $(VENV)/installed-dev
 
 wheel: $(VENV)/installed
 	$(BIN)/pip wheel --no-deps --wheel-dir dist .
+	$(BIN)/pip wheel --no-deps --wheel-dir dist ./detector
 
 requirements: $(VENV)/installed-dev
 	$(COMPILE) -o requirements.txt
@@ -41,7 +42,7 @@ $(VENV)/installed: requirements.txt pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --no-deps -e .
 	touch $@
 
-# Pipecat's wheel holds Smart Turn. Its own requirements clash with TensorFlow's, and are not needed for that.
+# Pipecat's wheel holds Smart Turn. Its own requirements are not needed for that, and would change our pins.
 $(VENV)/installed-dev: requirements-dev.txt $(VENV)/installed
 	$(BIN)/pip install --quiet -r requirements-dev.txt
 	$(BIN)/pip install --quiet --no-deps pipecat-ai==1.15.0

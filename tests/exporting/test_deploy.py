@@ -1,25 +1,19 @@
 import json
 import re
+import shutil
 import tomllib
 from pathlib import Path
 
 import pytest
-import soundfile
+from filelock import FileLock
 
 import turn_models
+from tests.environments import ROOT
+from tests.runtime.agents.scripted_calls import RECORDING
 from turn_models import written
 from turn_models.cli.main import main
-from turn_models.exporting import self_check
 
 PACKAGE = Path(turn_models.__file__).parent
-VOSK = """
-Model = str
-class KaldiRecognizer:
-    def __init__(self, model, rate): self.chunks = 0
-    def AcceptWaveform(self, chunk): self.chunks += 1; return self.chunks % 100 == 0
-    def Result(self): return '{"text": "thank you"}'
-    def PartialResult(self): return '{"partial": "thank"}'
-"""
 
 
 def requirements(path):
@@ -39,22 +33,30 @@ def files_in(folder):
     return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
-def test_english_folder_works_without_tensorflow(runs, data, environment, capsys, tmp_path):
-    run, call = runs("streaming_calls"), min((data / "repair_calls").rglob("*.wav"))
-    environment.pip("install", run / "deploy")
+@pytest.fixture(scope="module")
+def starter(scratch):
+    with FileLock(scratch / "deployed_starter.lock"):
+        if not (scratch / "deployed_starter/deploy").exists():
+            assert main(["starter", f"--run_dir={scratch / 'deployed_starter'}", "--overwrite"]) == 0
+            assert main(["export", f"--run_dir={scratch / 'deployed_starter'}"]) == 0
+    return scratch / "deployed_starter"
+
+
+def test_english_folder_works_without_tensorflow(starter, environment, capsys):
+    environment.pip("install", starter / "deploy")
     assert not re.search("tensorflow|keras|nagisa", environment.pip("freeze"))
-    assert "passed" in environment.run("python", "-m", "turn_models_deploy").stdout
-    detects_as_here(environment, capsys, run, call)
-    assert "not a command" in environment.run("turn-models", "train", status=2).stderr
+    result = environment.run("python", "-m", "turn_models_deploy")
+    assert "passed" in result.stdout and "another version" not in result.stderr
+    detects_as_here(environment, capsys, starter, RECORDING)
+    assert "Only the detector is installed" in environment.run("turn-models", "train", status=2).stderr
 
-    [site] = environment.folder.glob("lib/*/site-packages")
-    (site / "vosk.py").write_text(VOSK)  # stands in for the recognizer, whose models are a download
-    soundfile.write(tmp_path / "speech.raw", [*self_check.babble(1.5, 16_000, 120), *[0] * 400_000], 16_000, "PCM_16")
-    with (tmp_path / "speech.raw").open() as speech:
-        assert environment.run("python", run / "deploy/example.py", "en", stdin=speech).stdout.count("turn_end") == 1
+    at_start = "import sys; print([name for name in sys.modules if 'turn_models' in name])"
+    assert environment.run("python", "-c", at_start).stdout == "[]\n"
+    environment.run("python", "-c", "from turn_models.runtime import TurnDetector; TurnDetector(language='ja')")
 
-    (site / "turn_models_deploy/model.tflite").unlink()  # it may be a link into uv's cache
-    (site / "turn_models_deploy/model.tflite").write_bytes(runs("multitask_demo").joinpath("model.tflite").read_bytes())
+    [model] = environment.folder.glob("lib/*/site-packages/turn_models_deploy/model.tflite")
+    model.unlink()  # it may be a link into uv's cache
+    shutil.copy(ROOT / "tests/fixtures/version1/multitask/model.tflite", model)
     assert "p_end: expected" in environment.run("python", "-m", "turn_models_deploy", status=1).stderr
 
 
@@ -69,27 +71,49 @@ def test_japanese_folder_works_without_tensorflow(runs, environment, capsys, tmp
     detects_as_here(environment, capsys, run, "--channel=1", f"--events={tmp_path / 'words.jsonl'}", recording)
 
 
-@pytest.mark.parametrize("python", ["3.11", "3.12", "3.13"])
+@pytest.mark.parametrize("python", ["3.10", "3.14"])
 def test_requirements_have_wheels_for_a_raspberry_pi(runs, environment, python):
     project = runs("fusion_demo") / "deploy/pyproject.toml"
     target = ["--python-platform=aarch64-manylinux_2_28", f"--python-version={python}", "--only-binary=:all:"]
     assert "nagisa==" in environment.pip("compile", project, *target)
 
 
-def test_a_full_installation_is_left_as_it_was(runs, environment):
-    environment.pip("install", "--no-deps", "--editable", PACKAGE.parent)
-    environment.pip("install", runs("multitask_demo") / "deploy")
+def test_a_full_installation_is_left_as_it_was(starter, environment):
+    environment.pip("install", "--no-deps", "--editable", ROOT)
+    environment.pip("install", starter / "deploy")
     where = environment.run("python", "-c", "import turn_models.runtime as r; print(r.__file__)").stdout
     assert Path(where.strip()).is_relative_to(PACKAGE)
     assert "evaluate" in environment.run("turn-models", "--help").stdout
     assert "passed" in environment.run("python", "-m", "turn_models_deploy").stdout
 
 
-def test_requirements_and_licence_are_those_of_the_project(runs):
-    words, audio = (runs(name) / "deploy" for name in ("fusion_demo", "multitask_demo"))
-    assert requirements(words / "pyproject.toml") < requirements(PACKAGE.parent / "pyproject.toml")
-    assert requirements(words / "pyproject.toml") - requirements(audio / "pyproject.toml") == {"nagisa>=0.3"}
-    assert (words / "LICENSE").read_text() == (PACKAGE.parent / "LICENSE").read_text()
+def test_it_holds_the_detector_and_warns_of_another_version(starter, environment):
+    environment.pip("install", "--reinstall-package=turn-models", ROOT / "detector", starter / "deploy")
+    [site] = environment.folder.glob("lib/*/site-packages")
+    copied = files_in(site / "turn_models_deploy/detector/turn_models")
+    assert {*copied, "LICENSE"} == {*files_in(site / "turn_models")}
+
+    (site / "turn_models/runtime/inputs/declared.py").unlink()  # as in an older version
+    assert "another version" in environment.run("python", "-c", "from turn_models_deploy import MODEL").stderr
+    problem = environment.run("python", "-m", "turn_models_deploy", status=1).stderr
+    assert "another version" in problem and "self-check failed" in problem
+
+
+def test_requirements_and_licence_are_those_of_the_detector(runs, starter):
+    detector = requirements(ROOT / "detector/pyproject.toml")
+    assert requirements(starter / "deploy/pyproject.toml") == detector
+    assert requirements(runs("fusion_demo") / "deploy/pyproject.toml") == detector | {"nagisa>=0.3"}
+    assert (starter / "deploy/LICENSE").read_text() == (ROOT / "LICENSE").read_text()
+
+
+def test_card_credits_the_ready_made_weights_where_they_are_used(runs, starter):
+    folders = (starter, runs("streaming_demo"), runs("fusion_demo"))
+    english, japanese, papers = ((folder / "deploy/MODEL_CARD.md").read_text() for folder in folders)
+    [credits] = re.findall(r"that model's card\]\((.*?)\)", english)
+    assert (starter / "deploy" / credits).is_file()
+    assert "not trained further" in english and "lists no words" in english and "BY-SA" not in english
+    assert credits in japanese and "CC BY-SA 4.0" in japanese
+    assert credits not in papers and "single words" in papers
 
 
 def test_card_gives_results_and_the_folder_nothing_private(own_run, runs, data):
@@ -105,7 +129,9 @@ def test_card_gives_results_and_the_folder_nothing_private(own_run, runs, data):
     private = [str(run.parent), str(data), str(PACKAGE), "harper_valley", *split["train"], *split["test"]]
     contents = files_in(run / "deploy")
     assert not [(name, text) for name in contents for text in private if text.encode() in contents[name]]
-    assert [name for name in contents if len(contents[name]) > 50_000] == ["model.tflite"]
+    assert [name for name in contents if len(contents[name]) > 50_000 and "runtime/models" not in name] == [
+        "model.tflite"
+    ]
 
     (run / "report/metrics.json").write_text('{"verdict": ')
     assert main(["export", f"--run_dir={run}"]) == 0

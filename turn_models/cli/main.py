@@ -5,6 +5,7 @@ and, if it takes an argument without a flag, `POSITIONAL`. It imports heavy libr
 """
 
 import importlib
+import importlib.util
 import io
 import logging
 import os
@@ -29,9 +30,14 @@ COMMANDS = {
 
 def main(arguments: Sequence[str] | None = None) -> int:
     command, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    installed = {name: text for name, text in COMMANDS.items() if importlib.util.find_spec(f"{__package__}.{name}")}
+    if command in COMMANDS.keys() - installed.keys():
+        remedy = "run `pip install .` in a clone of turn_models, with Python 3.11 or 3.12"
+        print(f"error: Only the detector is installed here. For `{command}`, {remedy}.", file=sys.stderr)
+        return 2
     if command not in COMMANDS:
         asked = command in ("--help", "-h")
-        listing = "\n".join(f"  {name:<9} {summary}" for name, summary in COMMANDS.items())
+        listing = "\n".join(f"  {name:<9} {summary}" for name, summary in installed.items())
         problem = "" if asked else f"error: {command!r} is not a command.\n"
         print(f"{problem}usage: turn-models COMMAND [--help]\n\n{listing}", file=sys.stdout if asked else sys.stderr)
         return 0 if asked else 2

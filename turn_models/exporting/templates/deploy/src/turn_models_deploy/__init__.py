@@ -1,31 +1,29 @@
-"""An exported model, `MODEL`, and a copy of `turn_models.runtime` for where the full package is not installed.
+"""An exported model, `MODEL`. The detector that it was checked with is installed beside it, as `turn_models`."""
 
-Python imports this at start-up, through turn_models_deploy.pth, so it imports next to nothing itself.
-"""
+import warnings
+from pathlib import Path
 
-import os
-import sys
-from importlib.machinery import ModuleSpec, PathFinder
+import turn_models
 
-_HERE = __path__[0]
-MODEL = _HERE + os.sep + "model.tflite"
-
-
-class _LastResort:
-    """Asked after every other finder, so that a full installation always wins, also an editable one."""
-
-    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        return PathFinder.find_spec(name, [_HERE]) if name == "turn_models" else None
-
-
-sys.meta_path.append(_LastResort())
+_HERE = Path(__file__).parent
+MODEL = str(_HERE / "model.tflite")
 
 
 def command() -> int:
-    """`turn-models`, with the subcommands that are installed."""
-    from importlib.util import find_spec
+    """`turn-models`. It starts here so that it, too, gives the warning below."""
+    from turn_models.cli.main import main
 
-    from turn_models.cli import main
+    return main()
 
-    main.COMMANDS = {name: text for name, text in main.COMMANDS.items() if find_spec(f"turn_models.cli.{name}")}
-    return main.main()
+
+def _runtime(package: Path) -> dict[Path, list[bytes]]:
+    return {path.relative_to(package): path.read_bytes().splitlines() for path in package.glob("runtime/**/*.py")}
+
+
+_USED, _OWN = Path(turn_models.__file__).parent, _HERE / "detector" / "turn_models"
+if _USED != _OWN and _runtime(_USED) != _runtime(_OWN):
+    warnings.warn(
+        f"Python finds another version of turn_models first, in {_USED}. This model was not checked with it. "
+        "Run `pip uninstall turn-models` and install the deploy folder again, or give it an environment of its own.",
+        stacklevel=2,
+    )

@@ -4,13 +4,13 @@ import json
 import sys
 from pathlib import Path
 
-from turn_models.runtime import InputError
 from turn_models_deploy import MODEL
-from turn_models_deploy.self_check import differences, observe
 
 try:
+    from turn_models_deploy.self_check import differences, observe
+
     problems = differences(json.loads(Path(MODEL).with_name("expected.json").read_bytes()), observe(Path(MODEL)))
-except InputError as error:
+except (ImportError, AttributeError, ValueError) as error:  # another version of turn_models, or a damaged file
     problems = [str(error)]
 if problems:
     sys.exit("\n".join(["The self-check failed.", *problems, "Install the folder again, in a new environment."]))
