@@ -17,7 +17,7 @@ from turn_models.runtime.model_file import StepModel
 
 Model = str | Path | StepModel | None
 
-_TICK_S = 0.04
+_TICK_S = 0.025
 _STALL_S = 0.5  # a shorter break in the audio is the network's, and the audio will still come
 _LONGEST_STEP_S = 60.0  # of silence at once, should the machine have slept
 _FINAL_WAIT_S = 2.0  # after a turn end, for a final transcript that is known to be missing
@@ -29,12 +29,14 @@ class LiveCall:
 
     def __init__(self, model: Model, *, language: str | None = None, **options: Any) -> None:
         # Made now, so that a bad file or option fails before the call, and no tokenizer loads inside it.
-        self.detector = TurnDetector(model, language=language, **options | {"record": None})
+        unrecorded = {name: value for name, value in options.items() if name != "record"}  # until the rate is known
+        self.detector = TurnDetector(model, language=language, **unrecorded)
         self.in_turn = self.in_overlap = False
         self.recognizer_lag_s = 1.0  # the longest that a final transcript takes after the speech
         self._options, self._has_rate = options, False
         self._events: deque[TurnEvent] = deque()
         self._heard_at = 0.0  # when audio or silence was last pushed
+        self._frame_s = 0.0  # the length of the latest audio
         self._waited_s = 0.0  # for audio, while the event loop was free to take it
         self._is_silenced = False  # whether silence is standing in for audio that does not come
         self._robot_speaks, self._early_words = False, ""
@@ -56,7 +58,8 @@ class LiveCall:
 
     def push_audio(self, pcm: bytes, sample_rate: int, channels: int = 1) -> None:
         samples = as_samples(pcm).reshape(-1, channels).mean(axis=1, dtype=np.float32)
-        self._catch_up(leave_s=len(samples) / sample_rate)
+        self._frame_s = len(samples) / sample_rate
+        self._catch_up()
         self.set_sample_rate(sample_rate)
         self._events += self.detector.push_audio(samples)
         self._heard_at, self._waited_s, self._is_silenced = time.monotonic(), 0.0, False
@@ -124,7 +127,8 @@ class LiveCall:
                 self._catch_up()
                 yield
 
-    def _catch_up(self, leave_s: float = 0.0) -> None:
-        if self._is_silenced and (gap_s := time.monotonic() - leave_s - self._heard_at) > 0:
+    def _catch_up(self) -> None:
+        """It leaves room for one frame, since the next may be on its way."""
+        if self._is_silenced and (gap_s := time.monotonic() - self._frame_s - self._heard_at) > 0:
             self._events += self.detector.push_silence(min(gap_s, _LONGEST_STEP_S))
             self._heard_at += gap_s

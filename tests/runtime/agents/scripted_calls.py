@@ -16,6 +16,7 @@ import soxr
 from turn_models.runtime.ready_made import open_model
 
 FRAME_S = 0.02
+THINKING_S = 0.2  # from the end of a turn to the answer
 RECORDING = Path(__file__).parents[3] / "examples" / "call.ogg"
 STATION, OKAY = "how do i get to the station", "okay"
 AIRPORT, THANKS = "no wait i want to go to the airport", "thank you very much"
@@ -33,8 +34,9 @@ class Call:
     final_lag_s: float = 0.1
     lost_s: tuple = (0.0, 0.0)  # when no audio comes, with no word of why
     late_s: tuple = (0.0, 0.0)  # when the network holds the audio back, to send it all at once
+    silent: bool = False  # whether only the recognizer hears the speech, and gives it whole
     rate: int = 16_000
-    slow: bool = False  # whether the model always waits for 7 s
+    wait_s: float | None = None  # a fixed wait, in place of the model's
     pipecat: str = ""  # another way to set it up
 
     def audio(self):
@@ -43,7 +45,7 @@ class Call:
         for start_s, text in self.speech.items():
             phrase = recording[round(SPANS_S[text][0] * rate) : round(SPANS_S[text][1] * rate)]
             samples[round(start_s * rate) :][: len(phrase)] = phrase
-        return (soxr.resample(samples, rate, self.rate) * 32767).astype("<i2")
+        return (soxr.resample(samples, rate, self.rate) * (0 if self.silent else 32767)).astype("<i2")
 
     def transcripts(self):
         """(time, text, final), from a recognizer that gives each word as it ends."""
@@ -54,7 +56,11 @@ class Call:
                 (start_s + length_s * n / len(words), " ".join(words[:n]), False) for n in range(1, len(words) + 1)
             ]
             lines.append((start_s + length_s + self.final_lag_s, text, True))
-        return sorted((round(time_s / FRAME_S) * FRAME_S, text, final) for time_s, text, final in lines)
+        return sorted(
+            (round(time_s / FRAME_S) * FRAME_S, text, final)
+            for time_s, text, final in lines
+            if final or not self.silent
+        )
 
     async def play(self, log, send_audio, send_text, set_muted):
         lines, held = self.transcripts(), []
@@ -62,19 +68,20 @@ class Call:
         for number, frame in enumerate(self.audio().reshape(-1, round(FRAME_S * self.rate)), 1):
             now_s = number * FRAME_S
             await asyncio.sleep(now_s - log.now_s)
-            await set_muted(self.muted_s[0] < now_s <= self.muted_s[1])
             if not self.lost_s[0] < now_s <= self.lost_s[1]:
                 held.append(frame.tobytes())
             while held and not self.late_s[0] < now_s <= self.late_s[1]:
                 await send_audio(held.pop(0))
+            await asyncio.sleep(0.001)  # so that the rest follows the audio
+            await set_muted(self.muted_s[0] < now_s <= self.muted_s[1])
             while lines and lines[0][0] <= now_s:
-                await asyncio.sleep(0.001)  # so that it follows the audio
                 await send_text(*lines.pop(0)[1:])
 
     def model(self):
         model = open_model(None, "en")
-        if self.slow:
-            model.info = replace(model.info, policy=replace(model.info.policy, min_wait_s=7.0, max_wait_s=7.0))
+        if self.wait_s:
+            policy = replace(model.info.policy, min_wait_s=self.wait_s, max_wait_s=self.wait_s)
+            model.info = replace(model.info, policy=policy)
         return model
 
 
@@ -85,18 +92,22 @@ CALLS = {
     "backchannel": Call({0.5: STATION, 6.5: OKAY, 16: THANKS}, 22, answer_s=8),
     "barge_in": Call({0.5: STATION, 6.5: AIRPORT}, 14, answer_s=8),
     "muted_for_the_bot": Call({0.5: STATION, 6.5: AIRPORT, 15: THANKS}, 22, answer_s=8, muted_s=(5.5, 9.2)),
-    "muted_in_a_pause": Call({0.5: STATION, 10: THANKS}, 17, muted_s=(2.1, 9)),
+    "muted_in_a_pause": Call({0.5: STATION, 10: THANKS}, 17, muted_s=(2.1, 9), wait_s=1),
     "muted_in_speech": Call({0.5: AIRPORT, 10: THANKS}, 17, muted_s=(1.9, 9)),
-    "audio_stops": Call({0.5: STATION}, 13, lost_s=(2.1, 13), slow=True),
+    "audio_stops": Call({0.5: STATION}, 13, lost_s=(2.1, 13), wait_s=7),
     "audio_is_late": Call({0.5: AIRPORT}, 9, late_s=(1.0, 1.4)),
-    "long_wait": Call({0.5: STATION}, 12, slow=True),
-    "late_transcript": Call({0.5: STATION}, 12, slow=True, final_lag_s=7.8),
+    "long_wait": Call({0.5: STATION}, 12, wait_s=7),
+    "late_transcript": Call({0.5: STATION}, 7, wait_s=0.5, final_lag_s=1.2),
+    "unheard": Call({0.5: THANKS}, 6, silent=True, wait_s=0.25),
+    "cut_in": Call({0.5: STATION, 3.0: AIRPORT}, 9, answer_s=3, wait_s=0.6),
     "bot_talks_over": Call({0.5: AIRPORT, 2.65: STATION}, 11, answer_s=5, bot_starts_s=1),
-    "bot_takes_the_pause": Call({0.5: STATION}, 9, answer_s=3, bot_starts_s=2.5, slow=True),
+    "bot_takes_the_pause": Call({0.5: STATION}, 9, answer_s=3, bot_starts_s=2.5, wait_s=7),
 }
 PIPECAT_CALLS = {
     "stop_strategy_alone": Call({0.5: STATION, 9: AIRPORT}, 17, pipecat="stop_alone"),
     "always_mute": Call({0.5: STATION, 6.5: OKAY, 15: THANKS}, 22, answer_s=8, pipecat="always_mute"),
+    "muted_by_the_bot_in_speech": Call({0.5: AIRPORT}, 12, answer_s=3, bot_starts_s=1.5, pipecat="always_mute"),
+    "only_a_transcript": Call({0.5: STATION}, 9, silent=True, pipecat="stop_alone"),
     "analyzer": Call({0.5: STATION, 9: AIRPORT}, 17, pipecat="analyzer"),
 }
 
