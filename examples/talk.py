@@ -96,7 +96,11 @@ class Robot:
 def talk_live(robot: Robot) -> None:
     import sounddevice
 
-    with sounddevice.Stream(RATE, BLOCK, channels=1, dtype="int16") as stream:
+    try:
+        stream = sounddevice.Stream(RATE, BLOCK, channels=1, dtype="int16")
+    except sounddevice.PortAudioError as error:
+        sys.exit(f"error: The microphone or loudspeaker cannot be opened ({error}). See `python -m sounddevice`.")
+    with stream:
         stream.write(np.tile(SILENCE, 4))  # a head start, so that the loudspeaker never runs dry
         while True:
             stream.write(robot.step(stream.read(BLOCK)[0][:, 0]))
@@ -119,5 +123,7 @@ if __name__ == "__main__":
         sys.exit(__doc__)
     try:
         talk_to_file(Robot(), *sys.argv[1:]) if sys.argv[1:] else talk_live(Robot())
-    except (OSError, soundfile.SoundFileError, KeyboardInterrupt) as error:
-        sys.exit(f"error: {error}" if str(error) else 0)
+    except (OSError, soundfile.SoundFileError) as error:
+        sys.exit(f"error: {error}")
+    except KeyboardInterrupt:
+        pass
