@@ -93,7 +93,7 @@ CALLS = {
     "barge_in": Call({0.5: STATION, 6.5: AIRPORT}, 14, answer_s=8),
     "muted_for_the_bot": Call({0.5: STATION, 6.5: AIRPORT, 15: THANKS}, 22, answer_s=8, muted_s=(5.5, 9.2)),
     "muted_in_a_pause": Call({0.5: STATION, 10: THANKS}, 17, muted_s=(2.1, 9), wait_s=1),
-    "muted_in_speech": Call({0.5: AIRPORT, 10: THANKS}, 17, muted_s=(1.9, 9)),
+    "muted_in_speech": Call({0.5: AIRPORT, 10: THANKS}, 17, muted_s=(1.8, 9)),
     "audio_stops": Call({0.5: STATION}, 13, lost_s=(2.1, 13), wait_s=7),
     "audio_is_late": Call({0.5: AIRPORT}, 9, late_s=(1.0, 1.4)),
     "long_wait": Call({0.5: STATION}, 12, wait_s=7),
