@@ -99,7 +99,7 @@ CALLS = {
     "long_wait": Call({0.5: STATION}, 12, wait_s=7),
     "late_transcript": Call({0.5: STATION}, 7, wait_s=0.5, final_lag_s=1.2),
     "unheard": Call({0.5: THANKS}, 6, silent=True, wait_s=0.25),
-    "cut_in": Call({0.5: STATION, 3.0: AIRPORT}, 9, answer_s=3, wait_s=0.6),
+    "cut_in": Call({0.5: STATION, 3.2: AIRPORT}, 9, answer_s=3, wait_s=0.6),
     "bot_talks_over": Call({0.5: AIRPORT, 2.65: STATION}, 11, answer_s=5, bot_starts_s=1),
     "bot_takes_the_pause": Call({0.5: STATION}, 9, answer_s=3, bot_starts_s=2.5, wait_s=7),
 }
