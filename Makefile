@@ -1,4 +1,4 @@
-.PHONY: demo test lint bench requirements wheel
+.PHONY: install demo test lint bench requirements wheel
 
 VENV ?= .venv
 BIN = $(VENV)/bin
@@ -6,6 +6,8 @@ BIN = $(VENV)/bin
 SUITS = -c 'import sys, venv, ensurepip; sys.exit(sys.version_info[:2] not in ((3, 11), (3, 12)))'
 PYTHON ?= $(shell for p in python3.12 python3.11 python3 python; do $$p $(SUITS) 2>/dev/null && echo $$p && break; done)
 COMPILE = $(BIN)/uv pip compile pyproject.toml --quiet --universal --fork-strategy fewest --python-version 3.11 --no-header --no-annotate
+
+install: $(VENV)/installed
 
 demo: $(VENV)/installed
 	$(BIN)/turn-models demo --run_dir=runs/demo --overwrite

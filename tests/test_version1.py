@@ -37,7 +37,7 @@ def test_a_run_scores_as_it_did(kind, tmp_path):
     corpus = corpus_of(tmp_path / "corpus", "guide01", "listening01")  # the run knows the first again
     flags = f"--run_dir={FIXTURES / kind}", f"--corpus={corpus}", f"--report_dir={tmp_path / 'report'}"
     before = sorted((FIXTURES / kind).iterdir())
-    assert main(["evaluate", *flags, "--noreport_audio"]) == 0
+    assert main(["evaluate", *flags, "--noreport_audio", "--noadapt"]) == 0
     assert scores(tmp_path / "report/events.csv") == pytest.approx(
         scores(FIXTURES / kind / "expected_events.csv"), abs=2e-3
     )
@@ -50,9 +50,20 @@ def test_its_file_and_a_new_export_end_turns_as_it_did(kind, tmp_path, capsys):
     assert main(["export", f"--run_dir={run}"]) == 0
     for folder in (FIXTURES / kind, run):
         capsys.readouterr()
-        assert main(["detect", f"--model={folder / 'model.tflite'}", "--channel=1", str(DEMO / "listening01.ogg")]) == 0
+        assert (
+            main(
+                [
+                    "detect",
+                    f"--model={folder / 'model.tflite'}",
+                    "--channel=1",
+                    "--noadapt",
+                    str(DEMO / "listening01.ogg"),
+                ]
+            )
+            == 0
+        )
         expected_s = turn_ends_s((run / "expected_turn_ends.jsonl").read_text())
-        assert turn_ends_s(capsys.readouterr().out) == pytest.approx(expected_s, abs=0.04)
+        assert turn_ends_s(capsys.readouterr().out) == pytest.approx(expected_s, abs=0.07)  # two frames of the VAD
 
 
 @pytest.mark.parametrize("kind", ["streaming", "fusion"])

@@ -63,5 +63,5 @@ def test_a_corpus_without_audio_is_refused():
 
 def test_the_message_says_how_to_install_it(monkeypatch):
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
-    with pytest.raises(InputError, match="pip install --no-deps pipecat-ai"):
+    with pytest.raises(InputError, match="pip install onnxruntime pipecat-ai"):
         SmartTurn()

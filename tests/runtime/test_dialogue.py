@@ -33,12 +33,14 @@ def spoken(data):
 
 
 def heard_alone(samples):
-    return kinds(TurnDetector().push_audio(np.concatenate([quiet(1), samples, quiet(9)]))) == TURN
+    """Some of these telephone lines are so choppy that the VAD breaks an IPU up, or hears it late."""
+    events = TurnDetector().push_audio(np.concatenate([quiet(1), samples, quiet(9)]))
+    return kinds(events) == TURN and events[0].time_s < 1.2
 
 
 @pytest.fixture(scope="module")
 def sentences(spoken):
-    return [samples for _, samples in spoken[:150] if 1.5 < len(samples) / RATE < 3 and heard_alone(samples)]
+    return [samples for _, samples in spoken if 1.5 < len(samples) / RATE < 3 and heard_alone(samples)]
 
 
 @pytest.fixture(scope="module")
@@ -127,7 +129,7 @@ def test_a_user_who_talks_on_as_the_robot_starts_keeps_the_turn(sentences):
     # robot       |--------|
     # user   |-----------------|
     detector = timer()
-    events = hear(detector, sentences[0][: RATE // 3])
+    events = hear(detector, quiet(1), sentences[0][: RATE // 3])
     detector.robot_started("well")
     events += hear(detector, sentences[0][RATE // 3 :])
     detector.robot_stopped()
@@ -190,7 +192,8 @@ def test_a_talker_behind_the_user_holds_no_turn_open(sentences, under_db):
     talker = np.resize(np.concatenate(sentences[5:]), len(user)) / 10 ** (under_db / 20)
     alone, beside = (times_s("turn_end", hear(timer(), samples)) for samples in (user, user + talker))
     assert len(alone) == 5
-    assert beside == pytest.approx(alone, abs=0.5)
+    assert beside[0] == pytest.approx(alone[0], abs=0.8)  # the talker is not yet known
+    assert beside[1:] == pytest.approx(alone[1:], abs=0.5)
 
 
 @pytest.mark.parametrize("under_db", [10, 25])
@@ -243,6 +246,13 @@ def test_going_on_over_the_robots_reply_is_a_cut_in_but_answering_it_is_not(sent
     hear(detector, quiet(0.4))
     detector.robot_stopped()
     assert kinds(hear(detector, quiet(0.3), sentences[2], quiet(1))) == TURN
+
+
+def test_going_on_just_as_the_robot_first_speaks_is_not_taken_for_its_echo(sentences):
+    detector = timer()
+    hear(detector, quiet(1), sentences[0], quiet(0.8))
+    detector.robot_started("all right then")
+    assert kinds(hear(detector, quiet(0.1), sentences[0]))[:4] == ["overlap", "barge_in", "speech_start", "cut_in"]
 
 
 def test_what_was_learned_survives_a_reset_and_can_be_restored(sentences):

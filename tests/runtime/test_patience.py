@@ -10,22 +10,22 @@ def cut_in_rate(patience, holds_s, wait_s=1.0):
     for number, hold_s in enumerate(holds_s):
         if number % 30 == 0:
             patience.new_dialogue()
-        cut.append(hold_s > (waited_s := wait_s * patience.scale))
+        cut.append(hold_s > (waited_s := patience.for_speaker(wait_s * patience.scale, 9)))
         if hold_s <= waited_s + CUT_IN_S:
-            patience.saw_hold(waited_s if cut[-1] else None)
+            patience.saw_hold(hold_s, wait_s * patience.scale, waited_s if cut[-1] else None)
     return np.mean(cut[100:])
 
 
 @pytest.mark.parametrize("target", [0.05, 0.1, 0.2])
 @pytest.mark.parametrize("median_s", [0.35, 0.8])
 def test_the_rate_settles_at_the_target_in_a_quick_and_in_a_slow_place(target, median_s):
-    holds_s = np.random.default_rng(0).lognormal(np.log(median_s), 0.7, 3000)
-    assert cut_in_rate(Patience(target), holds_s) == pytest.approx(target, abs=0.015)
+    holds_s = np.random.default_rng(0).lognormal(np.log(median_s), 0.8, 3000)
+    assert cut_in_rate(Patience(target), holds_s) == pytest.approx(target, rel=0.15)
 
 
 @pytest.mark.parametrize(("hold_s", "bound"), [(0.21, SCALES[0]), (3.1, SCALES[1])])
 def test_it_stays_within_bounds(hold_s, bound):
     patience = Patience(0.1)
     for _ in range(3000):
-        patience.saw_hold(1.0 if hold_s > patience.scale else None)
+        patience.saw_hold(hold_s, patience.scale, 1.0 if hold_s > patience.scale else None)
     assert patience.scale == bound

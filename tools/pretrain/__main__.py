@@ -16,7 +16,7 @@ import numpy as np
 from turn_models import ExportSettings, StarterSettings, export, files, starter
 from turn_models.backend import start_tensorflow
 
-STUDENT_STEPS = 12_000
+STUDENT_STEPS = 8000
 
 
 def vad(data: Path, work: Path) -> None:

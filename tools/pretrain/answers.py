@@ -57,7 +57,7 @@ def _fit_head(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     heard = np.array([np.mean(np.abs(row[:-AFTER_SAMPLES:40]) > 1e-4) for row in arrays["samples"]])
     nuisance = 100 * np.column_stack([heard, arrays["synthetic"]])
     weights = np.where(arrays["is_cut"], _CUT_WEIGHT, np.where(arrays["synthetic"], 1.5, 1.0))
-    model = LogisticRegression(C=0.001, max_iter=300)
+    model = LogisticRegression(C=0.001, max_iter=1000)
     model.fit(np.column_stack([ending, nuisance])[fitted], arrays["is_end"][fitted], weights[fitted])
     direction = model.coef_[0, : ending.shape[1]]
     return {"mean": mean, "spread": spread, "weights": (direction / (ending @ direction).std()).astype(np.float32)}

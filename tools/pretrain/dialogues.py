@@ -1,6 +1,7 @@
 """The timed dialogues from which the reader of words and timing learns."""
 
 import random
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import groupby
@@ -17,6 +18,10 @@ from turn_models.runtime.policy import PAUSE_S
 
 _PIECE_S = 300  # meetings are cut to the length of a call
 HELD_OUT_EVERY = 12  # of the meetings and other dialogues
+_YES_OR_NO = {
+    "en": r"(Do|Does|Did|Is|Are|Was|Can|Could|Shall|Should|Would|Will|Have|Has) (?!.* or )[\w ',]{8,70}\?",
+    "ja": r"(?!.*(何|なに|なん|ど[んこれちうの]|いつ|誰))[\w、]{4,30}か[？?]",
+}
 
 Parts = tuple[list[LabelledDialogue], list[LabelledDialogue]]  # to train on, and held out
 
@@ -30,16 +35,26 @@ def recorded(data: Path, name: str) -> Parts:
 def simulated(data: Path, language: str) -> Parts:
     chance, rules = random.Random(language), LabelRules.load(language)
     if language == "en":
-        written = [service_talk.ENGLISH.dialogue(chance) for _ in range(650)]
         orders = read_dialogues(data / "text" / "orders_en.txt.xz")
+        talk = service_talk.ENGLISH.asking(
+            _questions(orders + read_dialogues(data / "text" / "meetings_en.txt.xz"), "en")
+        )
+        written = [talk.dialogue(chance) for _ in range(1000)]
+        written += [service_talk.EXPLAINING.dialogue(chance) for _ in range(300)]
         written += [[turn for order in orders[first : first + 4] for turn in order] for first in range(0, 1600, 4)]
     else:
-        written = [service_talk.JAPANESE.dialogue(chance) for _ in range(450)]
-        written += read_dialogues(data / "text" / "hotels_ja.txt.xz")
         chats = read_dialogues(data / "ja_chat" / "utterances.txt.xz")
-        written += [_some_joined(chat, chance) for chat in chance.sample(chats, 800)]
+        talk = service_talk.JAPANESE.asking(_questions(chats, "ja"))
+        written = [talk.dialogue(chance) for _ in range(900)]
+        written += read_dialogues(data / "text" / "hotels_ja.txt.xz")
+        written += [_some_joined(chat, chance) for chat in chance.sample(chats, 600)]
     made = (spoken(f"{language}{number}", turns, LANGUAGES[language], chance) for number, turns in enumerate(written))
     return _divided([[label_dialogue(dialogue, rules)] for dialogue in made])
+
+
+def _questions(written: list[list[Turn]], language: str) -> list[str]:
+    texts = (text for dialogue in written for _, text in dialogue)
+    return [text for text in texts if re.fullmatch(_YES_OR_NO[language], text)][:3000]
 
 
 def _divided(groups: list[list[LabelledDialogue]]) -> Parts:

@@ -14,20 +14,21 @@ from turn_models.features.pipelines import Feed
 from turn_models.features.steps import StepMaker, common_acts
 from turn_models.models import streaming
 from turn_models.training.board import Board
-from turn_models.training.calibration import Predictions, Tuning
+from turn_models.training.calibration import Calibrator, Predictions, Tuning
 from turn_models.training.fit import Trainer
 from turn_models.training.learners import inherit
 from turn_models.training.losses import Losses
 from turn_models.training.plan import blueprint_of
 from turn_models.training.ready_made import ready_settings
 
-_EPOCHS = {"en": 9, "ja": 4}
+_EPOCHS = {"en": 6, "ja": 3}
+_HAZARD_SHARE = 0.55  # what it knows of the lengths of holds carries over only in part to a new place
 _log = logging.getLogger(__name__)
 
 
 def train_reader(data: Path, language: str, work: Path, english: keras.Model | None) -> tuple[keras.Model, Tuning]:
     """Japanese has no open timed corpus. It starts from the English reader, and keeps meetings for their timing."""
-    settings = replace(ready_settings(language, "text"), halve_rate=True, patience=0, dropout=0.15, batch_size=1536)
+    settings = replace(ready_settings(language, "text"), halve_rate=True, patience=0, dropout=0.25, batch_size=1536)
     blueprint = blueprint_of(settings, [])
     meetings, written = dialogues.recorded(data, "icsi"), dialogues.simulated(data, language)
     recorded = (
@@ -62,7 +63,8 @@ def train_reader(data: Path, language: str, work: Path, english: keras.Model | N
     predictor = trainer.best("streaming")
     predictions = Predictions.of(validation, predictor(validation))
     outcomes = predictions.outcomes
-    tuning = Tuning.fit(predictions, outcomes.gap_s, float(np.mean(outcomes.holds_s)), settings)
+    calibrator = replace(Calibrator.fit(predictions, trust=0), hazard_slope=_HAZARD_SHARE)
+    tuning = Tuning.with_calibrator(calibrator, predictions, outcomes.gap_s, float(np.mean(outcomes.holds_s)), settings)
     _log.info("%s %s", tuning, tuning.calibrator)
     return predictor.model, tuning
 

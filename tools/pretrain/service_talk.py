@@ -1,11 +1,12 @@
 """Model-written exchanges with a service robot, for what meetings lack: short answers, numbers and addresses.
 
-In a pattern, `|` is a place where people often pause, `{name}` is filled from a list, and `#3` is three digits.
+In a pattern, `|` is a place where people often pause, and `;` one where they wait while the listener acts. `{name}` is
+filled from a list, and `#3` is three digits.
 """
 
 import random
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tools.pretrain.texts import Turn
 
@@ -19,9 +20,14 @@ class Talk:
     acknowledgements: str
     spells_digits: bool
 
+    def asking(self, questions: list[str]) -> "Talk":
+        """With more questions that take a plain yes or no, so that these are not known by their wording alone."""
+        weight, _, answers = self.exchanges[0]
+        return replace(self, exchanges=[*self.exchanges, (weight, "/".join(questions), answers)])
+
     def dialogue(self, chance: random.Random) -> list[Turn]:
         turns, spelled = [], self.spells_digits and chance.random() < 0.6
-        for _, questions, answers in chance.choices(self.exchanges, [each[0] for each in self.exchanges], k=10):
+        for _, questions, answers in chance.choices(self.exchanges, [each[0] for each in self.exchanges], k=8):
             question = self._pick(self.acknowledgements, chance) + self._pick(questions, chance)
             answer = re.sub(
                 r"#(\d)", lambda count: _digits(int(count[1]), spelled, chance), self._pick(answers, chance)
@@ -141,6 +147,39 @@ ENGLISH = Talk(
         ),
     ],
     "///Okay. /Thank you. /Got it. /Great, thanks. /Sure, I can help with that. /All right. ",
+    spells_digits=True,
+)
+
+EXPLAINING = Talk(  # the user leads the listener through a task, step by step
+    {
+        "thing": "door/box/table/button/screen/corner/bridge/station/church/lid/cable/handle/pan/shelf/menu/page/gate/"
+        "stairs/red one/big tree/switch/bowl/window/drawer/car park/river/sign/blue wire/small screw/folder",
+        "side": "left/right/top/bottom/middle/end/edge/back/front/other side",
+        "by": "to/past/towards/round/under/over/next to/through/along/behind/above/below/into/across",
+        "far": "a bit/a little/slightly/straight/all the way/about an inch/for two minutes/slowly/again/halfway",
+        "go": "go/move/turn/walk/come/keep going/carry on/head/scroll/pull it/push it/bring it/slide it",
+        "way": "up/down/left/right/back/forward/north/south/straight on/round/to the left/to your right",
+        "use": "take/open/press/find/hold/click on/pick up/follow/pass/remove/put down/look for/turn over/avoid",
+        "then": "///then /and then /and /now /so /okay, /right, /after that /next /first /and then you /you want to /"
+        "you need to /you just /now you /so you're going to /I want you to /we're going to ",
+        "act": "{go} {way}/{go} {way} {far}/{go} {by} the {thing}/{use} the {thing}/{use} the {thing} on the {side}/"
+        "{go} {way} {by} the {thing}/{go} {way} until you reach the {thing}/put it {by} the {thing}/"
+        "{go} {by} the {side} of the {thing}",
+        "more": "/////; {far}/; {by} the {thing}/; until you get to the {thing}/; so it's on your {side}/ | {far}",
+        "step": "{then}{act}{more}",
+        "steps": "{step}/{step}; {step}/{step}; {step}; {step}/{step}; {step}; {step}; {step}",
+        "check": "do you see the {thing}?/have you got a {thing}?/is there a {thing} on the {side}?/okay?/right?/"
+        "are you there?/have you done that?/where are you now?/can you see it?/does that make sense?/"
+        "you don't have a {thing}, do you?/what have you got {by} the {thing}?",
+        "reply": "yes/yeah/no/uh huh/I have/I think so/no, I haven't/yes, it's on the {side}/no, there's a {thing}",
+        "doubt": "{by} the {thing}?/which {thing}?/on the {side}?/how far?/do I {act}?/so I {act}?/where is that?/"
+        "is it {by} the {thing}?/you mean the {thing}?/and then what?/the {thing}?",
+    },
+    [
+        (5, "{reply}./{doubt}/{reply}. {doubt}", "{steps}; {check}/{steps}; {check}/{check}/yes; {steps}; {check}"),
+        (2, "{doubt}/{reply}./I can't find the {thing}.", "{steps}./no, | {steps}./yes./that's right./well, | {step}."),
+    ],
+    "",
     spells_digits=True,
 )
 

@@ -20,6 +20,11 @@ def convert() -> bytes:
         each.name.removeprefix("model."): onnx.numpy_helper.to_array(each) for each in onnx.load(path).graph.initializer
     }
 
+    # Rounding takes its scale from the loudest bin, which may be a hum. So bins that matter little are turned down.
+    first = weights["encoder.0.reparam_conv.weight"]
+    gains = np.sqrt(np.mean(first**2, (0, 2)))
+    weights["encoder.0.reparam_conv.weight"] = first / gains[:, None]
+
     def dense(given: tf.Tensor, kernel: np.ndarray, bias: np.ndarray) -> tf.Tensor:
         return tf.nn.bias_add(tf.matmul(given, kernel), bias)
 
@@ -35,7 +40,7 @@ def convert() -> bytes:
     def step(samples: tf.Tensor, state: tf.Tensor) -> Tensors:
         hops = tf.reshape(tf.pad(samples, [[0, 0], [0, CONTEXT]], "REFLECT"), [-1, _HOP])
         squares = tf.square(tf.concat([hops[:-1], hops[1:]], 1) @ weights["stft.forward_basis_buffer"][:, 0].T)
-        steps = convolved(0, around(tf.sqrt(squares[:, :_BINS] + squares[:, _BINS:]), [0, 1, 2, 3]))
+        steps = convolved(0, around(tf.sqrt(squares[:, :_BINS] + squares[:, _BINS:]) * gains, [0, 1, 2, 3]))
         steps = convolved(2, tf.reshape(convolved(1, around(steps, [0, 2])), [1, -1]), slice(1, 3))
         hidden, cell = tf.split(state, 2, 1)
         rnn = {name: weights[f"decoder.rnn.{name}"] for name in ("weight_ih", "weight_hh", "bias_ih", "bias_hh")}

@@ -5,13 +5,14 @@ import random
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 
 from tools.pretrain.texts import Turn
 from turn_models.corpus.dialogue import Dialogue, Segment
 from turn_models.runtime.inputs.text import normalize
 
 # The chance of a pause after a word, by what follows it in writing.
-_PAUSES = {"|": 0.8, ".": 0.65, ",": 0.35, "phrase": 0.1, "": 0.045}
+_PAUSES = {";": 0.9, "|": 0.8, ".": 0.65, ",": 0.35, "phrase": 0.1, "": 0.045}
 _BREAKS_OFF = 0.03  # of the pauses in a turn, at which the other takes over
 
 Word = tuple[str, str]  # with its key in _PAUSES, or "?" for the end of a question
@@ -31,6 +32,7 @@ def _english_words(text: str) -> list[Word]:
     return [(normalize(word), _mark(after)) for word, after in found if normalize(word)]
 
 
+@cache
 def _japanese_words(text: str) -> list[Word]:
     import nagisa
 
@@ -43,7 +45,7 @@ def _japanese_words(text: str) -> list[Word]:
 
 
 def _mark(after: str) -> str:
-    for pattern, mark in ((r"\|", "|"), ("[?？]", "?"), ("[.!。！]", "."), ("[,、]", ",")):
+    for pattern, mark in ((";", ";"), (r"\|", "|"), ("[?？]", "?"), ("[.!。！]", "."), ("[,、]", ",")):
         if re.search(pattern, after):
             return mark
     return ""
@@ -78,11 +80,11 @@ def spoken(name: str, turns: list[Turn], language: Language, chance: random.Rand
         start_s, time_s = time_s, time_s + language.duration_s(word) * pace * stretch * chance.lognormvariate(0, 0.22)
         segments.append(Segment(speaker, round(start_s, 3), round(time_s, 3), word, act, str(sentence)))
 
-    def hold(speaker: str, median_s: float) -> None:
+    def hold(speaker: str, median_s: float, backchannel_share: float = language.backchannel_share) -> None:
         nonlocal time_s
         gap_s = 0.21 + patience * chance.lognormvariate(math.log(median_s), 0.75)
         other = next((who for who, _ in turns if who != speaker), None)
-        if other and gap_s > 0.5 and chance.random() < language.backchannel_share:
+        if other and gap_s > 0.5 and chance.random() < backchannel_share:
             segments.append(Segment(other, time_s + 0.15, time_s + 0.45, chance.choice(language.backchannels), "b"))
         time_s += gap_s
 
@@ -95,10 +97,13 @@ def spoken(name: str, turns: list[Turn], language: Language, chance: random.Rand
                 hold(speaker, 0.55)
         for number, (word, mark) in enumerate(words, 1):
             mark, last = mark.replace("?", "."), number == len(words)
-            share = _PAUSES.get(mark, 0.004) * (1 if mark in ("|", ".") else hesitancy)
+            share = _PAUSES.get(mark, 0.004) * (1 if mark in (";", "|", ".") else hesitancy)
             pauses = not last and chance.random() < share
             say(speaker, word, 1.35 if last or pauses else 1, act)
-            sentence += mark == "." or last
+            sentence += mark in (";", ".") or last
+            if pauses and mark == ";":
+                hold(speaker, 0.8, 0.45)
+                continue
             if pauses and mark != "|" and speaker != "robot" and chance.random() < 0.3:
                 say(speaker, chance.choice(language.fillers), 2, act)
             if pauses and mark != "|" and chance.random() < _BREAKS_OFF:

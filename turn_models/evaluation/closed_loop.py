@@ -6,7 +6,7 @@ from itertools import groupby
 import numpy as np
 
 from turn_models.evaluation.scored import Scored
-from turn_models.runtime.patience import CUT_IN_S, Patience
+from turn_models.runtime.patience import Patience, is_seen
 from turn_models.runtime.policy import WaitPolicy
 
 
@@ -23,10 +23,10 @@ def adapted(scored: Scored) -> Scored:
         for _, indices in groupby(sorted(np.flatnonzero(scored.policy_of == number).tolist(), key=side), side):
             patience.new_dialogue()
             for index in indices:
-                waits_s[index] = wait_s = _wait_s(scored, index, policy, patience.scale)
-                pause = scored.pauses[index]
-                if not pause.is_end and pause.gap_s <= wait_s + CUT_IN_S:
-                    patience.saw_hold(wait_s if pause.gap_s > wait_s else None)
+                pause, place_wait_s = scored.pauses[index], _wait_s(scored, index, policy, patience.scale)
+                waits_s[index] = wait_s = patience.for_speaker(place_wait_s, policy.max_wait_s)
+                if not pause.is_end and is_seen(pause.gap_s, wait_s):
+                    patience.saw_hold(pause.gap_s, place_wait_s, wait_s if pause.gap_s > wait_s else None)
     return replace(scored, given_waits_s=waits_s)
 
 

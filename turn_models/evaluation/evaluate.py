@@ -61,13 +61,15 @@ def evaluate(settings: EvaluateSettings) -> "Results":
                 raise InputError("This run reads no words, so --recognizer_lag_ms has no effect. Leave it out.")
             parts = [replace(part, run=part.run.with_lag(settings.recognizer_lag_ms / 1000)) for part in parts]
         run = parts[0].run
-        detectors = list(map(adapted, held_out.score_parts(parts, with_baselines=True)))
+        detectors = held_out.score_parts(parts, with_baselines=True)
         detectors += [held_out.score_rival(rival, parts, detectors[0], corpus) for rival in settings.compare]
+        detectors = [adapted(each) if settings.adapt and each.is_ours else each for each in detectors]
         main, *others = held_out.on_common_pauses(detectors)
         replayed = None
         if settings.replay:
             models = [device_model(part.run) for part in parts]
-            replayed = replay(main.pauses, [models[number] for number in main.policy_of], run.inputs.recognizer_lag_s)
+            deciding = [models[number] for number in main.policy_of]
+            replayed = replay(main.pauses, deciding, run.inputs.recognizer_lag_s, settings.adapt)
 
         notes = {
             f"{len(seen)} dialogues are left out, because the run was fitted on them.": bool(seen),

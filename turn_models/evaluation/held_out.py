@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 
 from turn_models.corpus.dialogue import LabelledDialogue, Pause
-from turn_models.evaluation.closed_loop import adapted
 from turn_models.evaluation.peers.external import external_peer
 from turn_models.evaluation.peers.policy import fit_peer
 from turn_models.evaluation.peers.smart_turn import SMART_TURN, SMART_TURN_NOTE, score_smart_turn
@@ -54,11 +53,11 @@ def score_rival(rival: str, parts: Sequence[HeldOut], main: Scored, corpus: Sequ
     # Every detector gets the words at the same moments, or the one with the quicker recognizer would win.
     lag_s = parts[0].run.inputs.recognizer_lag_s if parts[0].run.inputs.needs(WORDS) else None
     if path.is_dir():
-        return adapted(_other_run(Run.load(path), parts[0].run, dialogues, lag_s))
+        return _other_run(Run.load(path), parts[0].run, dialogues, lag_s)
     if path.suffix.lower() == ".tflite":
         note = "its figures are too good if it was trained on any of these dialogues."
         own = path.resolve().parent == parts[0].run.folder.resolve() and len(parts) == 1
-        scored = adapted(score_file(StepModel(path), dialogues, path.name, lag_s))
+        scored = score_file(StepModel(path), dialogues, path.name, lag_s)
         return replace(scored, notes=() if own else (note,))
 
     target, limits = parts[0].run.settings.target_cut_in, main.policies[0]

@@ -44,7 +44,9 @@ class _Silence:
     fired: bool = False
 
 
-def replay(pauses: Sequence[Pause], models: Sequence[StepModel], lag_s: float | None = None) -> Replay:
+def replay(
+    pauses: Sequence[Pause], models: Sequence[StepModel], lag_s: float | None = None, adapt: bool = True
+) -> Replay:
     """`models[i]` decides `pauses[i]`. Words are delayed by `lag_s`, or else by the lag that the model expects."""
     _check_audio(pauses)
     sides: dict[tuple[LabelledDialogue, str, StepModel], list[int]] = defaultdict(list)
@@ -53,7 +55,8 @@ def replay(pauses: Sequence[Pause], models: Sequence[StepModel], lag_s: float | 
     waits_s, strays = np.empty(len(pauses)), 0
     learned: dict[StepModel, dict[str, float]] = {}
     for (dialogue, user, model), numbers in progress(sides.items(), "Replaying", unit="recording"):
-        detector = TurnDetector(model, audio_info(dialogue.tracks[user].path).sample_rate, learned=learned.get(model))
+        rate = audio_info(dialogue.tracks[user].path).sample_rate
+        detector = TurnDetector(model, rate, adapt=adapt, learned=learned.get(model))
         silences = _silences(hear(detector, dialogue, user, lag_s))
         learned[model] = detector.learned
         own = [ipu for ipu in dialogue.ipus if ipu.speaker == user]

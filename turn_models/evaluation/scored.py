@@ -8,7 +8,7 @@ import numpy as np
 
 from turn_models.corpus.dialogue import Pause
 from turn_models.metrics.latency import Outcomes
-from turn_models.runtime.policy import Policy, Scores
+from turn_models.runtime.policy import Policy, Scores, WaitPolicy
 
 FEWEST_GROUPS = 5  # with fewer groups of speakers, dialogues are resampled
 
@@ -61,6 +61,11 @@ class Scored:
             intentions=None if self.intentions is None else self.intentions[numbers],
             given_waits_s=None if self.given_waits_s is None else self.given_waits_s[numbers],
         )
+
+    @property
+    def is_ours(self) -> bool:
+        """Whether our detector could run it, as it cannot a peer."""
+        return all(isinstance(policy, WaitPolicy) for policy in self.policies)
 
     @property
     def min_wait_s(self) -> float:

@@ -17,5 +17,6 @@ class EvaluateSettings(Settings):
         (), "More detectors on the same pauses: run folders, .tflite exports, .csv files of scores, or smart_turn."
     )
     replay: bool = option(False, "Also stream the recordings through model.tflite and the real detector.")
+    adapt: bool = option(True, "Let the waits follow the holds, as the detector does. --noadapt fixes them.")
     report_audio: bool = option(True, "Put playable audio in report.html. Use --noreport_audio for sharing.")
     report_dir: Path | None = option(None, "Where to write. By default the run's `report` folder.")

@@ -1,6 +1,7 @@
 """Keeps the cut-in rate that was asked for, by making all waits longer or shorter as holds are seen."""
 
 import math
+from collections import deque
 from collections.abc import Mapping
 from statistics import NormalDist
 
@@ -12,17 +13,24 @@ HOLD_SPREAD = 0.715  # of the logarithm of a hold's length, in typical talk
 
 _TRUSTED_HOLDS = 15  # the model's own setting counts as much as this many seen holds
 _MOST_HOLDS = 1000  # steps shrink no further, so that a place that changes is still followed
-_TAIL = 2.0  # the share of holds that outlast a long wait falls as this power of it
-_SLOW_ODDS = 8.0  # how much likelier a cut-in is with a slow speaker
-_SLOW_EVIDENCE = 4.0  # in log odds. At a rate of 10% it takes three cut-ins close together
-_SLOW_STEP = 0.3
+_TAIL_SPREAD = 0.8  # and among the longest holds
+_SOONEST_GIVING_UP_S = 1.6  # into a pause, however early the robot spoke
+_SLOW_ODDS = 8.0  # how much likelier a slow speaker is to outlast a wait
+_SLOW_EVIDENCE, _MOST_EVIDENCE = 4.0, 8.0  # in log odds. At a rate of 10%, three long holds close together suffice
+_SLOW_MARGIN = 1.15
+_LONGEST_STEP = 0.3
+
+
+def is_seen(gap_s: float, wait_s: float) -> bool:
+    """Whether a hold that outlasts the wait is known for one. After that, the user is taken to have given up."""
+    return gap_s <= max(wait_s + CUT_IN_S, _SOONEST_GIVING_UP_S)
 
 
 class Patience:
     """One scale serves the whole place, and moves by ever smaller steps.
 
     Following each dialogue closely would also keep the rate, but its waits would mostly follow chance. So a speaker
-    gets a scale of their own only on strong evidence.
+    gets more time only on strong evidence. It is a least wait, since no scale helps where the model is sure and wrong.
     """
 
     def __init__(self, cut_in: float, learned: Mapping[str, float] | None = None) -> None:
@@ -35,32 +43,38 @@ class Patience:
             raise InputError(
                 "`learned` is not what a detector's `learned` gave. Leave it out to start afresh."
             ) from None
-        self._place = float(scale)
+        self.scale = float(scale)
         self.new_dialogue()
 
     @property
     def learned(self) -> dict[str, float]:
-        return {"holds": self._holds, "scale": self._place}
-
-    @property
-    def scale(self) -> float:
-        return min(self._place * math.exp(self._speaker), SCALES[1])
+        return {"holds": self._holds, "scale": self.scale}
 
     def new_dialogue(self) -> None:
-        self._speaker = self._evidence = 0.0
+        self._evidence, self._is_slow, self._long_holds_s = 0.0, False, deque[float](maxlen=3)
 
-    def saw_hold(self, cut_after_s: float | None = None) -> None:
-        """The user went on. `cut_after_s` is the wait, if the turn had been ended."""
-        rate, cut = self.cut_in, cut_after_s is not None
-        # A robot never sees the holds that it silences, so each cut-in that it does see stands for some of those too.
-        weight = 1.0 if cut_after_s is None else 1 / (1 - (cut_after_s / (cut_after_s + CUT_IN_S)) ** _TAIL)
+    def for_speaker(self, wait_s: float, max_wait_s: float) -> float:
+        """`wait_s` is that of the place, already scaled."""
+        if not self._is_slow:
+            return wait_s
+        return max(wait_s, min(_SLOW_MARGIN * max(self._long_holds_s), max_wait_s))
+
+    def saw_hold(self, gap_s: float, place_wait_s: float, cut_after_s: float | None = None) -> None:
+        """The user went on after `gap_s`. `cut_after_s` is the wait, if the turn had been ended."""
+        rate, normal, weight = self.cut_in, NormalDist(), 1.0
+        beyond = -normal.inv_cdf(rate)
+        if cut_after_s is not None:
+            # A robot never sees the holds that it silences, so each cut-in that it sees stands for some of those too.
+            later = math.log(max(cut_after_s + CUT_IN_S, _SOONEST_GIVING_UP_S) / cut_after_s) / _TAIL_SPREAD
+            weight = 1 / (1 - normal.cdf(-beyond - later) / rate)
         self._holds += weight
-        slope = NormalDist().pdf(NormalDist().inv_cdf(rate)) / HOLD_SPREAD  # of the rate, by the scale's logarithm
-        step = weight * (cut - rate) / slope / (min(self._holds, _MOST_HOLDS) + _TRUSTED_HOLDS)
-        self._place = min(max(self._place * math.exp(min(step, _SLOW_STEP)), SCALES[0]), SCALES[1])
+        slope = normal.pdf(beyond) / HOLD_SPREAD  # of the rate, by the scale's logarithm
+        step = weight * ((cut_after_s is not None) - rate) / slope / (min(self._holds, _MOST_HOLDS) + _TRUSTED_HOLDS)
+        self.scale = min(max(self.scale * math.exp(min(step, _LONGEST_STEP)), SCALES[0]), SCALES[1])
 
-        self._evidence = max(self._evidence + cut * math.log(_SLOW_ODDS) - math.log1p(rate * (_SLOW_ODDS - 1)), 0)
-        if cut and (self._speaker or self._evidence > _SLOW_EVIDENCE):
-            self._speaker = min(self._speaker + _SLOW_STEP, math.log(SCALES[1]))
-        elif not cut:
-            self._speaker = max(self._speaker - _SLOW_STEP * rate / (1 - rate), 0)
+        self._evidence -= math.log1p(rate * (_SLOW_ODDS - 1))
+        if gap_s > place_wait_s or cut_after_s is not None:
+            self._evidence += math.log(_SLOW_ODDS)
+            self._long_holds_s.append(gap_s)
+        self._evidence = min(max(self._evidence, 0), _MOST_EVIDENCE)
+        self._is_slow = self._evidence > (_SLOW_EVIDENCE / 2 if self._is_slow else _SLOW_EVIDENCE)

@@ -14,7 +14,7 @@ from turn_models.runtime.events import Kind, TurnEvent
 from turn_models.runtime.inputs.spec import InputSpec
 from turn_models.runtime.inputs.transcript import LATEST_WORD_S
 from turn_models.runtime.overlaps import SILENCE_S, Overlap
-from turn_models.runtime.patience import CUT_IN_S
+from turn_models.runtime.patience import is_seen
 from turn_models.runtime.policy import PAUSE_S, TIMES_S, sigmoid
 from turn_models.runtime.recognizer import Recognizer
 from turn_models.runtime.replies import takes_turn
@@ -30,19 +30,20 @@ class TurnRules:
 
 
 @dataclass
+class _Pause:
+    end_s: float
+    forecast: np.ndarray | None = None  # None outside a turn
+    place_wait_s: float = math.inf  # before any more time for this speaker
+    wait_s: float = math.inf
+    foretold: bool = False
+
+
+@dataclass
 class _Turn:
     start_s: float
     is_speech: bool = False
     barged_s: float = -math.inf  # when the user last took it from the robot
-    cut_after_s: float | None = None  # the wait of the turn end that it shows to be a cut-in, until that is told
-
-
-@dataclass
-class _Pause:
-    end_s: float
-    forecast: np.ndarray | None = None  # None outside a turn
-    wait_s: float = math.inf
-    foretold: bool = False
+    cut: _Pause | None = None  # the pause before it, if that was cut in on, until this is told
 
 
 class Turns:
@@ -65,7 +66,7 @@ class Turns:
         self._pause: _Pause | None = None  # after the latest IPU
         self._overlap: Overlap | None = None  # not yet settled
         self._passed: Overlap | None = None  # the latest IPU, if it was taken for a backchannel
-        self._ended: TurnEvent | None = None  # the last turn end, while it may still prove a cut-in
+        self._ended: _Pause | None = None  # that of the last turn end, while it may still prove a cut-in
         self._unheard: tuple[str, float] | None = None  # final text that no speech accounts for, and when it came
 
     @property
@@ -119,7 +120,9 @@ class Turns:
     def rethink(self, now_s: float) -> None:
         """The policy has changed."""
         if self._turn and (pause := self._pause) and pause.forecast is not None:
-            pause.wait_s = self._waits.wait_s(pause.forecast, now_s - pause.end_s, self._recognizer)
+            pause.place_wait_s, pause.wait_s = self._waits.waits_s(
+                pause.forecast, now_s - pause.end_s, self._recognizer
+            )
 
     def due_s(self, now_s: float) -> float:
         """When `act` must next be called."""
@@ -148,20 +151,23 @@ class Turns:
         else:
             self._turn, pause.wait_s = None, now_s - pause.end_s
             self._tell("turn_end", now_s, pause.end_s, pause)
-            self._ended = None if too_long else self.events[-1]
+            self._ended = None if too_long else pause
 
     def _ipu_started(self, start_s: float, now_s: float) -> None:
         self._conversation.user_started(start_s)
         self._recognizer.wordless_ipus += 1
+        pause, ended = self._pause, self._ended
         self._pause = self._passed = self._unheard = None
-        if self._ended and (start_s > self._ended.time_s + CUT_IN_S or self._ended.time_s < self._robot.end_s < now_s):
+        if ended and (
+            not is_seen(start_s - ended.end_s, ended.wait_s) or ended.end_s + ended.wait_s < self._robot.end_s
+        ):
             self._ended = None
         if self._robot.speaking and not self._overlap and not self._has_barged():
             self._open_overlap(start_s, now_s)
         if self._turn:
             self._tell("speech_resumed", now_s, start_s)
-            if self._turn.is_speech and not self._robot.speaking:
-                self._waits.saw_hold()
+            if pause and self._turn.is_speech and not self._robot.speaking:
+                self._waits.saw_hold(start_s - pause.end_s, pause.place_wait_s)
         elif not self._overlap:
             self._open_turn(start_s, now_s)
 
@@ -240,17 +246,17 @@ class Turns:
         return bool(self._turn and self._turn.barged_s >= self._robot.start_s)
 
     def _open_turn(self, start_s: float, now_s: float) -> _Turn:
-        self._turn, self._ended = _Turn(start_s, cut_after_s=self._ended.wait_s if self._ended else None), None
+        self._turn, self._ended = _Turn(start_s, cut=self._ended), None
         self._tell("speech_start", now_s, start_s)
         return self._turn
 
     def _confirm(self, turn: _Turn, now_s: float) -> None:
         """The turn is known to hold speech."""
         turn.is_speech = True
-        if turn.cut_after_s is not None:
+        if cut := turn.cut:
             self._tell("cut_in", now_s, turn.start_s)
-            self._waits.saw_hold(turn.cut_after_s)
-            turn.cut_after_s = None
+            self._waits.saw_hold(turn.start_s - cut.end_s, cut.place_wait_s, cut.wait_s)
+            turn.cut = None
 
     def _drop(self, now_s: float) -> None:
         assert self._turn

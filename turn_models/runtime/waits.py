@@ -24,11 +24,12 @@ class Waits:
         self.policy = self.policy.set_to(cut_in)
         self.patience.cut_in = cut_in
 
-    def saw_hold(self, cut_after_s: float | None = None) -> None:
+    def saw_hold(self, gap_s: float, place_wait_s: float, cut_after_s: float | None = None) -> None:
         if self._adapts:
-            self.patience.saw_hold(cut_after_s)
+            self.patience.saw_hold(gap_s, place_wait_s, cut_after_s)
 
-    def wait_s(self, forecast: np.ndarray, silent_s: float, recognizer: Recognizer) -> float:
+    def waits_s(self, forecast: np.ndarray, silent_s: float, recognizer: Recognizer) -> tuple[float, float]:
+        """For the place, and for this speaker."""
         policy, inputs = self.policy, self._info.inputs
         if inputs.needs(WORDS) and not recognizer.is_present and not inputs.carries_state:
             # The papers' models never learned to do without words, so the timer of the same run stands in.
@@ -36,7 +37,8 @@ class Waits:
             forecast = np.array([self._info.policy.level - np.interp(timer_s, TIMES_S, policy.drift)])
         if recognizer.wordless_ipus >= _IPUS_TO_WARN:
             self.warn_of_no_text()
-        return max(float(policy.crossing(forecast, silent_s, policy.level, self.patience.scale)), silent_s)
+        wait_s = max(float(policy.crossing(forecast, silent_s, policy.level, self.patience.scale)), silent_s)
+        return wait_s, self.patience.for_speaker(wait_s, policy.max_wait_s)
 
     def warn_of_no_text(self) -> None:
         """Logs, once, what a model that reads words does without them."""

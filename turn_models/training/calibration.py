@@ -106,10 +106,20 @@ class Tuning:
 
     @classmethod
     def fit(cls, held_out: Predictions, gaps_s: np.ndarray, mean_hold_s: float, settings: TrainSettings) -> "Tuning":
+        calibrator = Calibrator.fit(held_out, _TRUST if settings.starts_ready_made else 0.0)
+        return cls.with_calibrator(calibrator, held_out, gaps_s, mean_hold_s, settings)
+
+    @classmethod
+    def with_calibrator(
+        cls,
+        calibrator: Calibrator,
+        held_out: Predictions,
+        gaps_s: np.ndarray,
+        mean_hold_s: float,
+        settings: TrainSettings,
+    ) -> "Tuning":
         """The waits are chosen to suit `gaps_s`, the pauses' lengths as the live detector would find them."""
-        trust = _TRUST if settings.starts_ready_made else 0.0
-        calibrator, target = Calibrator.fit(held_out, trust), settings.target_cut_in
-        outcomes = replace(held_out.outcomes, gap_s=gaps_s)
+        outcomes, target = replace(held_out.outcomes, gap_s=gaps_s), settings.target_cut_in
         min_wait_s = settings.decision_delay_ms / 1000
         cautious_s = timer_wait(outcomes, min(target, _CAUTIOUS_CUT_IN), min_wait_s)
         max_wait_s = float(np.clip(2 * cautious_s, _LEAST_MAX_WAIT_S, TIMES_S[-1]))

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import av
 import numpy as np
-import parselmouth
 import pytest
 import soundfile
 
@@ -166,6 +165,7 @@ def test_brackets_that_hold_overlapping_speech(inspect):
 
 
 def test_binary_textgrids_and_negative_times(inspect, tmp_path):
+    parselmouth = pytest.importorskip("parselmouth")  # it has no wheel for Linux on Arm
     praat = parselmouth.TextGrid(-3, 6, "A B bell", "bell")
     for who, start, end, text in TALK:
         tier = "AB".index(who) + 1

@@ -27,10 +27,11 @@ from turn_models.corpus.discovery.sides import group_sides
 from turn_models.corpus.names import find_name, fold, some, split_speaker
 from turn_models.corpus.readers.annotation import Annotation
 from turn_models.corpus.readers.formats import reader_for
-from turn_models.corpus.readers.recognizer_logs import is_log
+from turn_models.corpus.readers.recognizer_logs import ENDING, is_log
 from turn_models.corpus.reading_log import ReadingLog
 from turn_models.corpus.settings import CorpusSettings
 from turn_models.runtime.errors import InputError
+from turn_models.runtime.io.recorder import USER
 
 _MAX_MANIFEST_DEPTH = 8
 _UNLISTED = Listing()
@@ -110,7 +111,8 @@ class Collector:
 
         files, problems = FileIndex(paths), len(self._log.problems)
         others = [path for path in paths if not is_audio(path) and not is_log(path)]
-        if not self._settings.hypotheses and (unread := [p for p in paths if is_log(p)]):
+        recorded = {path.with_name(path.name.removesuffix(f"_{USER}.wav") + ENDING) for path in paths}
+        if not self._settings.hypotheses and (unread := [p for p in paths if is_log(p) and p not in recorded]):
             self._log.note("read only with --hypotheses", *unread)
         annotations = annotation_files.read_files(others, files, self._settings, self._log)
         loose = self._annotated(annotations, files, listing)

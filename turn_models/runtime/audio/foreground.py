@@ -20,6 +20,7 @@ class Foreground:
     def __init__(self) -> None:
         self.hides = False  # the latest speech is background
         self.late_s = 0.0  # as it began to hide speech, the user had been silent for this long
+        self.power = 0.0  # of the user's loud syllables, while they are known
         self._level_db = -math.inf
         self._recent_db = deque([-math.inf] * 3, 3)
         self._soft_frames = self._quiet_frames = self._expected_frames = 0
@@ -35,7 +36,7 @@ class Foreground:
                 if self._quiet_frames == _BREAK_FRAMES:
                     self._level_db -= _BREAK_DB
                 elif self._quiet_frames > _NEW_SPEAKER_FRAMES:
-                    self._level_db = -math.inf
+                    self._level_db, self.power = -math.inf, 0.0
             return
         self._quiet_frames = 0
         self._recent_db.append(level_db := 10 * math.log10(power))
@@ -56,3 +57,4 @@ class Foreground:
             self._level_db = sustained_db
         else:
             self._level_db += max(_RISE * (sustained_db - self._level_db), -_SINK_DB)
+        self.power = 10 ** (self._level_db / 10)

@@ -53,7 +53,10 @@ class Hearing:
         else:
             speech, power = self._told, float((self.audio.frame() ** 2).sum()) / FRAME if covered else 0.0
         if covered:
-            self.robot.hear(speech >= SILENCE, power, time_s, segmenter.start_s if segmenter.speaking else None)
+            since_s = segmenter.start_s if segmenter.speaking else None
+            self.robot.hear(speech >= SILENCE, power, time_s, since_s, self._foreground.power)
+        elif self._vad:
+            self.robot.hear_room(power)
         if not self._vad:
             return self.take_told(speech, time_s)
         if covered and self.robot.hides(time_s):

@@ -16,10 +16,13 @@ _SLACK_S, _UNTOLD_S = 6.0, 30.0  # beyond twice the time of its text, and with n
 _UNHEARD_S = 3.0  # a robot that echoes has stopped once it is not heard for this long
 
 _ECHO_SHARE = 0.4  # of the robot's speaking time in which the microphone hears speech; backchannels fill less
-_PROMPT_FRAMES = round(0.35 / FRAME_S)  # speech this soon after the robot's very first sound is its echo
+_PROMPT_FRAMES = round(0.35 / FRAME_S)  # a sound this soon after the robot first speaks is its echo
 _MEMORY_FRAMES = round(20 / FRAME_S)
 _KNOWN_FRAMES = round(2.5 / FRAME_S)  # of echo, before its loudest level is known
 _LOUDER, _LOUD_FOR_S = 6.0, 0.3  # a voice with this many times that power is the user's, for this long
+_OVER_ROOM, _FAINTEST = 30.0, 1e-6  # of power, for a sound
+_ROOM_FOLLOWING = 0.2
+_ALIKE, _ALIKE_FRAMES = 3.0, 9  # first speech that keeps within this factor of the user's power is theirs
 _PEAK_FADING = 0.998
 _RING_S, _RING_DB_PER_S = 1.0, 40.0  # the longest that a room rings on, and the slowest that it dies away
 _RISE = 4.0  # a room only dies away, so a frame with this many times the power of those before it is a new voice
@@ -31,16 +34,18 @@ class RobotVoice:
         self.start_s = self.end_s = -math.inf
         self.text = ""  # of its current or latest speech
         self.said_by_s = -math.inf  # when that text should have been said
+        self._room_power: float | None = None  # just before the robot speaks
         self._overdue_s = math.inf
-        self._ringing = self._suspected = False
+        self._ringing = self._suspected = self._prompt = False
         self._frames, self._share, self._peak = 0, 0.0, 0.0
+        self._first_frames, self._first_power = 0, 0.0
         self._heard_s = self._outshouted_s = -math.inf
         self._powers = deque([0.0] * 8, 8)
 
     @property
     def echoes(self) -> bool:
         """Whether the microphone usually hears the robot."""
-        return self._share > _ECHO_SHARE
+        return self._share > _ECHO_SHARE or (self._prompt and self._frames < _KNOWN_FRAMES)
 
     def start(self, text: str, time_s: float) -> None:
         if not self.speaking and time_s > self.end_s + _DELAY_S:
@@ -68,15 +73,31 @@ class RobotVoice:
         """Whether it is taken to be the robot's."""
         return self._suspected and self.covers(time_s) and time_s > self._outshouted_s + _LOUD_FOR_S
 
-    def hear(self, speech: bool, power: float, time_s: float, user_since_s: float | None) -> None:
-        """Takes each frame that `covers`. `user_since_s` is the start of any speech that is taken for the user's."""
+    def hear_room(self, power: float) -> None:
+        """Takes each frame that it does not cover."""
+        self._room_power = power + (1 - _ROOM_FOLLOWING) * ((self._room_power or power) - power)
+
+    def hear(self, speech: bool, power: float, time_s: float, user_since_s: float | None, user_power: float) -> None:
+        """Takes each frame that it `covers`. `user_since_s` is the start of any speech that is taken for the user's.
+
+        `user_power` is that of their loud syllables, if they have just spoken, and otherwise 0.
+        """
+        self._room_power = self._room_power or power
         self._powers.append(power)
         *earlier, before, last, now = self._powers
         if speech:
             self._heard_s = time_s
         if self.speaking and (user_since_s is None or self.start_s <= user_since_s > time_s - _BRIEF_S):
             self._frames = min(self._frames + 1, _MEMORY_FRAMES)
-            self._share += (speech - self._share) / (1 if speech and self._frames <= _PROMPT_FRAMES else self._frames)
+            self._share += (speech - self._share) / self._frames
+            # The VAD can be slow to take an echo for speech.
+            self._prompt |= self._frames <= _PROMPT_FRAMES and (
+                speech or power > max(_OVER_ROOM * self._room_power, _FAINTEST)
+            )
+        if self._prompt and speech and self._first_frames < _ALIKE_FRAMES:
+            self._first_frames, self._first_power = self._first_frames + 1, max(self._first_power, min(last, now))
+            if self._first_frames == _ALIKE_FRAMES and user_power / _ALIKE < self._first_power < user_power * _ALIKE:
+                self._prompt, self._share = False, 0.0  # the user went on, just as the robot first spoke
         if user_since_s is None:
             self._suspected = self.echoes
             self._peak = max(self._peak * _PEAK_FADING, earlier[0])  # with a delay, so that no onset of theirs is in it

@@ -67,8 +67,8 @@ class Recorder:
         self._announces = True
 
     def robot_stopped(self, time_s: float) -> None:
-        if last := self._last(ROBOT):
-            last.end_s = min(last.end_s, time_s)
+        if (last := self._last(ROBOT)) and last.end_s == math.inf:
+            last.end_s = time_s
 
     def take_turns(self, ipus: list[tuple[float, float]], events: list[TurnEvent], time_s: float, idle: bool) -> None:
         """`idle` if nobody is speaking or owed an answer."""
