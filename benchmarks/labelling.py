@@ -3,6 +3,7 @@
 python -m benchmarks.labelling [counts] [agreement] [speed] [long]
 """
 
+import os
 import resource
 import sys
 import tempfile
@@ -186,5 +187,6 @@ REPORTS = {
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
+        os.environ["TURN_MODELS_CACHE"] = os.devnull  # or nothing would be listened to twice
         for chosen in sys.argv[1:] or list(REPORTS)[:-1]:
             REPORTS[chosen](Path(folder))

@@ -2,7 +2,7 @@ import pytest
 
 from benchmarks.reporting import simulated_detector, simulated_pauses
 from turn_models.evaluation.peers.external import ScoreFile, external_peer
-from turn_models.evaluation.report.results import write_events
+from turn_models.evaluation.report.document import write_events
 from turn_models.runtime.errors import InputError
 
 PAUSES = simulated_pauses(1, 2)

@@ -75,6 +75,7 @@ def test_a_talker_who_never_stops_is_not_taken_for_the_robot_and_muted(timer, di
 
 def test_turns_that_the_vad_cannot_hear_are_missed(timer, dialogue, tmp_path):
     remix(dialogue, tmp_path, np.array([[1, 0], [0, 0]]))
+    dialogue.words_placed = False
     cut_in, latency_s, *_ = replayed(timer, dialogue)
     assert np.isinf(latency_s).all()
     assert not cut_in.any()

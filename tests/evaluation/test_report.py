@@ -163,6 +163,7 @@ def test_one_class_is_reported_without_a_verdict(is_end, tmp_path):
 def test_the_verdict_claims_only_what_the_interval_shows():
     good, blind = simulated_detector("model", PAUSES, 2), simulated_detector("model", PAUSES, 0)
     backwards = replace(good, scores=Scores.constant(1 - good.scores.p_end))
+    blind = replace(blind, scores=Scores.constant(np.full(len(PAUSES), 0.4)))  # calibration makes it a timer
     assert [judged(each).outcome for each in (good, blind, backwards)] == ["sooner", "undecided", "later"]
     assert re.fullmatch(
         r"As exported, model answers \d+ ms sooner than a timer that interrupts as often "

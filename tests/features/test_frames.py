@@ -7,9 +7,9 @@ import pytest
 import soundfile
 import soxr
 
+from turn_models import cache
 from turn_models.corpus.dialogue import Dialogue, Segment, Track
 from turn_models.corpus.labels import LabelRules, label_dialogue
-from turn_models.features import cache
 from turn_models.features.audio import AudioStore
 from turn_models.features.frames import FrameSpec
 from turn_models.runtime.inputs.spec import InputSpec

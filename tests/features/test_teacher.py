@@ -36,7 +36,14 @@ def test_each_token_is_taught_what_the_teacher_made_of_that_very_word():
 
 def test_the_teacher_reads_the_training_part_alone_and_is_learned_from(tmp_path):
     read = mock.Mock(side_effect=by_last_letter)
-    flags = {"corpus": "demo", "ignore_audio": True, "epochs": 6, "patience": 0, "calibration_folds": 0}
+    flags = {
+        "corpus": "demo",
+        "ignore_audio": True,
+        "epochs": 6,
+        "patience": 0,
+        "learning_rate": 0.03,
+        "calibration_folds": 0,
+    }
     with mock.patch("turn_models.training.one_run.language_model", return_value=read):
         run = train(TrainSettings(run_dir=tmp_path, teacher="any", **flags))
     assert read.call_count == len(run.split["train"])

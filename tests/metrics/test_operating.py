@@ -38,7 +38,7 @@ def test_a_lower_rate_never_waits_less():
 
 @pytest.mark.parametrize(("count", "seeds"), [(300, 30), (2000, 3)])
 def test_many_holds_give_the_rate_that_was_asked_for(count, seeds):
-    new_scores, new = holds(3000, 999)
+    new_scores, new = holds(20_000, 999)
     policies = [choose_operating_points(POLICY, *holds(count, seed), 0.1) for seed in range(seeds)]
     waits_s = POLICY.sweep(new_scores, np.array([policy.level for policy in policies]))
     assert score_waits(waits_s, new)[0].mean() == pytest.approx(0.1, abs=0.015)

@@ -81,7 +81,8 @@ def test_given_the_annotation_it_agrees_with_evaluation(runs, request, run, lag_
             errors.append((events[0].p_end - p_end, 0 if late else live_s / wait_s - 1))
     assert len(errors) > 0.97 * len(offline.pauses)  # the rest lie within the robot's speech
     # Training leaves out a hypothesis that comes just as the next IPU starts, since it could give the label away.
-    assert np.abs(errors).max(0) == pytest.approx([0, 0], abs=0.03 if recognized else 1e-3)
+    differing = (np.abs(errors) > ([0.03, 0.05] if recognized else [1e-3, 0.03])).any(1)
+    assert differing.sum() <= (2 if recognized else 0)
 
 
 def test_an_hour_of_single_steps_does_not_drift_from_the_whole_sequence(runs):

@@ -168,6 +168,11 @@ def test_final_text_with_no_speech_is_a_turn_and_its_repeat_is_not():
     assert kinds(hear(detector, quiet(1))) == TURN
 
 
+def test_unheard_words_that_come_one_by_one_make_one_turn():
+    lines = deque(TimedEvent(2 + 0.4 * n, "text", text, True) for n, text in enumerate(["my", "card", "is", "lost"]))
+    assert times_s("turn_end", list(play(timer(), [quiet(6)], lines))) == pytest.approx([3.2 - 0.2 + 0.7], abs=0.05)
+
+
 def test_a_late_or_repeated_final_changes_nothing(sentences):
     def events(*finals_s):
         lines = [
@@ -225,8 +230,9 @@ def test_a_slow_speaker_is_soon_given_more_time_even_in_a_place_that_is_well_kno
         detector = TurnDetector(cut_in=0.1, **options)
         pauses = []
         for number in range(17):
+            pauses.append("cut_in" in kinds(hear(detector, sentences[number])))
             detector.push_text("i would like to check my balance" if number % 2 else "my name is mary smith")
-            pauses.append("cut_in" in kinds(hear(detector, sentences[number % len(sentences)], quiet(1.3))))
+            hear(detector, quiet(1.3))
         return pauses[1:]
 
     assert sum(cut_ins(adapt=False)) >= 8
@@ -250,9 +256,9 @@ def test_going_on_over_the_robots_reply_is_a_cut_in_but_answering_it_is_not(sent
 
 def test_going_on_just_as_the_robot_first_speaks_is_not_taken_for_its_echo(sentences):
     detector = timer()
-    hear(detector, quiet(1), sentences[0], quiet(0.8))
+    hear(detector, quiet(1), sentences[2], quiet(0.8))
     detector.robot_started("all right then")
-    assert kinds(hear(detector, quiet(0.1), sentences[0]))[:4] == ["overlap", "barge_in", "speech_start", "cut_in"]
+    assert kinds(hear(detector, quiet(0.1), sentences[3]))[:4] == ["overlap", "barge_in", "speech_start", "cut_in"]
 
 
 def test_what_was_learned_survives_a_reset_and_can_be_restored(sentences):

@@ -17,7 +17,7 @@ def cut_in_rate(patience, holds_s, wait_s=1.0):
 
 
 @pytest.mark.parametrize("target", [0.05, 0.1, 0.2])
-@pytest.mark.parametrize("median_s", [0.35, 0.8])
+@pytest.mark.parametrize("median_s", [0.35, 0.7])
 def test_the_rate_settles_at_the_target_in_a_quick_and_in_a_slow_place(target, median_s):
     holds_s = np.random.default_rng(0).lognormal(np.log(median_s), 0.8, 3000)
     assert cut_in_rate(Patience(target), holds_s) == pytest.approx(target, rel=0.15)

@@ -68,7 +68,9 @@ def test_the_form_of_the_inputs_says_nothing_of_the_label(runs, write_corpus, tm
     encoder = Run.load(runs("streaming_demo")).with_lag(0.3).step_maker
     steps = replace(encoder, inputs=replace(encoder.inputs, language="en"), front_ends=()).steps(dialogues)
     labelled = steps.targets["is_end"] >= 0
-    shown = np.column_stack([*steps.inputs.values(), steps.from_s, steps.settled])[labelled]
+    shown = np.column_stack(
+        [*(each.reshape(len(steps), -1) for each in steps.inputs.values()), steps.from_s, steps.settled]
+    )[labelled]
     is_end, train = steps.targets["is_end"][labelled] == 1, steps.dialogue[labelled] < 15
     model = HistGradientBoostingClassifier(max_iter=30, random_state=0).fit(shown[train], is_end[train])
     assert abs(auc(is_end[~train], model.predict_proba(shown[~train])[:, 1]) - 0.5) < 0.05

@@ -39,7 +39,7 @@ def simulated(data: Path, language: str) -> Parts:
         talk = service_talk.ENGLISH.asking(
             _questions(orders + read_dialogues(data / "text" / "meetings_en.txt.xz"), "en")
         )
-        written = [talk.dialogue(chance) for _ in range(1000)]
+        written = [talk.dialogue(chance) for _ in range(900)] + [talk.confirming(chance) for _ in range(2000)]
         written += [service_talk.EXPLAINING.dialogue(chance) for _ in range(300)]
         written += [[turn for order in orders[first : first + 4] for turn in order] for first in range(0, 1600, 4)]
     else:

@@ -25,6 +25,10 @@ class Talk:
         weight, _, answers = self.exchanges[0]
         return replace(self, exchanges=[*self.exchanges, (weight, "/".join(questions), answers)])
 
+    def confirming(self, chance: random.Random) -> list[Turn]:
+        """A few questions that take a yes or a no. In a meeting such a word often opens a turn, but here it is one."""
+        return replace(self, exchanges=[self.exchanges[0], self.exchanges[-1]]).dialogue(chance)[:6]
+
     def dialogue(self, chance: random.Random) -> list[Turn]:
         turns, spelled = [], self.spells_digits and chance.random() < 0.6
         for _, questions, answers in chance.choices(self.exchanges, [each[0] for each in self.exchanges], k=8):
@@ -50,9 +54,10 @@ def _digits(count: int, spelled: bool, chance: random.Random) -> str:
 
 ENGLISH = Talk(
     {
-        "yes": "yes/yes/yes/yeah/yeah/yep/sure/correct/yes please/that's right/yes it is/yes I do/okay/of course/"
+        "yes": "yes/yes/yes/yes/yes/yes/yeah/yeah/yep/sure/correct/yes please/"
+        "that's right/yes it is/yes I do/okay/of course/"
         "absolutely/sounds good/that works/yes that's correct/that's fine/perfect",
-        "no": "no/no/no/nope/no thanks/no thank you/not really/not yet/I don't think so/no I don't/never",
+        "no": "no/no/no/no/no/nope/no thanks/no thank you/not really/not yet/I don't think so/no I don't/never",
         "first": "Mary/James/Linda/Omar/Priya/Chen/Sofia/Daniel/Aisha/Tom/Elena/Kofi/Robert/Susan/Luis/Anna/Mike/Kate",
         "last": "Smith/Garcia/Patel/Nguyen/Brown/Kowalski/Okafor/Lee/Taylor/Rossi/Clark/Khan/Walker/Novak/Adams/Young",
         "street": "Main Street/Oak Avenue/Park Road/Mill Lane/Second Street/Lake Drive/Church Street/Hill Court",

@@ -56,7 +56,8 @@ def replay(
     learned: dict[StepModel, dict[str, float]] = {}
     for (dialogue, user, model), numbers in progress(sides.items(), "Replaying", unit="recording"):
         rate = audio_info(dialogue.tracks[user].path).sample_rate
-        detector = TurnDetector(model, rate, adapt=adapt, learned=learned.get(model))
+        # With an echo allowed for, the recorded reply would make a pause of any voice that is still going on.
+        detector = TurnDetector(model, rate, adapt=adapt, echo=False, learned=learned.get(model))
         silences = _silences(hear(detector, dialogue, user, lag_s))
         learned[model] = detector.learned
         own = [ipu for ipu in dialogue.ipus if ipu.speaker == user]

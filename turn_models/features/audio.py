@@ -12,9 +12,9 @@ from typing import Any, Protocol
 import numpy as np
 import tensorflow as tf
 
+from turn_models import cache
 from turn_models.corpus.acoustics.audio import read_spans
 from turn_models.corpus.dialogue import Pause, Track
-from turn_models.features import cache
 from turn_models.progress import progress
 from turn_models.runtime.inputs.declared import INPUTS
 from turn_models.runtime.inputs.spec import InputSpec

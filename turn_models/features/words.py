@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import smart_open
 
+from turn_models.cache import content_hash
 from turn_models.corpus.dialogue import LabelledDialogue
-from turn_models.features.cache import content_hash
 from turn_models.features.heard import Condition, as_heard
 from turn_models.progress import progress
 from turn_models.runtime.errors import InputError

@@ -35,9 +35,11 @@ def build(blueprint: Blueprint) -> Network:
             Regroup()(each, pieces)
             for each in read_pieces(ops.reshape(pieces, (-1, *pieces.shape[2:])), settings.dropout)
         )
-        side_tasks["completes"] = ops.flip(layers.Dense(1, name="completes")(phrases), 2)
+        side_tasks["completes"] = ops.flip(layers.Dense(1, kernel_initializer="zeros", name="completes")(phrases), 2)
         if settings.teacher:
-            side_tasks["taught"] = ops.flip(layers.Dense(teacher.DIMENSIONS, name="taught")(phrases), 2)
+            side_tasks["taught"] = ops.flip(
+                layers.Dense(teacher.DIMENSIONS, kernel_initializer="zeros", name="taught")(phrases), 2
+            )
         known = ops.cast(ops.not_equal(pieces[:, :, 0, :1], NOTHING), "float32")
         words = layers.Dropout(settings.dropout)(ops.concatenate([phrases[:, :, -1], facts], -1)) * known
         speech += layers.Dense(_HIDDEN_UNITS, use_bias=False, name="words_to_speech")(words)
@@ -48,7 +50,7 @@ def build(blueprint: Blueprint) -> Network:
     hidden = layers.ReLU()(hidden + layers.Dense(_HIDDEN_UNITS, use_bias=False, name="hidden")(recent))
     outputs = decisions(hidden, blueprint, "streaming")
     outputs["hazard"] = layers.Dense(len(KNOTS_S), kernel_initializer="zeros", name="hazard")(hidden)
-    side_tasks["act"] = layers.Dense(MOST_ACTS, name="act")(hidden)
+    side_tasks["act"] = layers.Dense(MOST_ACTS, kernel_initializer="zeros", name="act")(hidden)
     # Sound bears on the decision alone, so a step that only updates the state needs no audio.
     for name, sound in audio.items():
         outputs["end"] += _evidence(sound, name)

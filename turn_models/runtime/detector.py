@@ -40,6 +40,7 @@ class TurnDetector:
     adapt:         whether to keep the cut-in rate by making the waits longer or shorter.
     learned:       the `learned` of an earlier detector in the same place, to start from.
     record:        a folder in which to save the conversation as a corpus.
+    echo:          False if the microphone cannot hear the robot. By default the detector finds that out.
     own_vad:       the caller passes `speech` with each chunk, and Silero is not loaded.
     vad_lag_s:     how long after speech starts, and after it stops, the caller's VAD says so.
     expect_text:   whether to load a paper model's tokenizer now, so that the first words do not wait for it.
@@ -58,6 +59,7 @@ class TurnDetector:
         adapt: bool = True,
         learned: Mapping[str, float] | None = None,
         record: str | Path | None = None,
+        echo: bool = True,
         own_vad: bool = False,
         vad_lag_s: tuple[float, float] = (0.0, 0.0),
         expect_text: bool = True,
@@ -76,7 +78,7 @@ class TurnDetector:
             self._waits.set_cut_in(cut_in)
         self._vad_lag_s = (vad_lag_s[0], vad_lag_s[1]) if own_vad else None
         self._band = BandCheck(self.sample_rate, self.info.inputs.sample_rate if self.info.inputs.window_s else 0)
-        self._record = record
+        self._record, self._echo = record, echo
         self._recorder: Recorder | None = None
         if expect_text:
             self._load_tokenizer()
@@ -86,7 +88,7 @@ class TurnDetector:
         """Forgets the dialogue, and starts the clock again. The cut-in target and what was `learned` stay."""
         self.close()
         spec = self.info.inputs
-        self._hearing = Hearing(self.sample_rate, spec.window_s, self._vad_lag_s)
+        self._hearing = Hearing(self.sample_rate, spec.window_s, self._vad_lag_s, self._echo)
         self._turns = Turns(Conversation(self.model), spec, self._hearing, self._waits, self._rules, self._window)
         self._waits.patience.new_dialogue()
         self._frames, self._frame_end = 0, round(FRAME_S * self.sample_rate)

@@ -77,6 +77,7 @@ class Turns:
         if boundary and boundary.kind == "start":
             self._ipu_started(boundary.time_s, now_s)
         elif boundary and boundary.kind == "pause":
+            self._recognizer.heard_ipu(self._hearing.segmenter.start_s, boundary.time_s)
             self._ipu_stopped(boundary.time_s, self._listen(boundary.time_s), now_s)
 
     def take_frame(self, now_s: float) -> None:
@@ -94,14 +95,14 @@ class Turns:
         if not self._recognizer.is_news(text, final, now_s):
             return
         accounted_for = not final or self._recognizer.take_final(text, now_s)
-        if not (accounted_for or self._turn or self._overlap):
+        if not (accounted_for or self._overlap):
             self._unheard = (f"{self._unheard[0]} {text}", self._unheard[1]) if self._unheard else (text, now_s)
         self._conversation.order.transcript.push(text, now_s, final)
         if self._passed and self._was_more(self._passed, final, now_s):
             self._open_overlap(self._passed.start_s, now_s)
         if self._overlap:
             self._settle(self._overlap, now_s)
-        elif self._turn:
+        elif self._turn and not self._unheard:
             if self._words(self._turn.start_s):
                 self._confirm(self._turn, now_s)
             self._judge("revised", now_s)
@@ -130,7 +131,7 @@ class Turns:
         if not turn:
             return math.inf
         due_s = turn.start_s + self._rules.max_turn_s
-        if not pause or self._overlap or self._robot.covers(now_s):
+        if not pause or self._overlap or self._unheard or self._robot.covers(now_s):
             return due_s
         lead_s = self._rules.likely_lead_s if turn.is_speech and not pause.foretold else 0
         return min(due_s, pause.end_s + pause.wait_s - lead_s)
@@ -174,7 +175,6 @@ class Turns:
     def _ipu_stopped(self, end_s: float, window: np.ndarray | None, now_s: float) -> None:
         start_s = self._conversation.order.ipu.start_s
         self._conversation.user_stopped(end_s, window)
-        self._recognizer.heard_ipu(start_s, end_s)
         self.ipus.append((start_s, end_s))
         self._pause = _Pause(end_s)
         if self._overlap:

@@ -5,11 +5,11 @@ import logging
 from collections.abc import Collection, Sequence
 from dataclasses import astuple, replace
 
+from turn_models.cache import content_hash, key_of
 from turn_models.corpus.copies import Rhythm, Rhythms
 from turn_models.corpus.dialogue import LabelledDialogue
 from turn_models.corpus.labels import LabelRules, label_utterances
 from turn_models.corpus.load import Corpus, load_corpus
-from turn_models.features.cache import content_hash, key_of
 from turn_models.training.settings import TrainSettings
 
 _RHYTHM = "rhythm:"

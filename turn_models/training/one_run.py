@@ -7,10 +7,9 @@ from pathlib import Path
 import keras
 import numpy as np
 
-from turn_models import files
+from turn_models import cache, files
 from turn_models.corpus.dialogue import LabelledDialogue
 from turn_models.corpus.splits import Split, partition
-from turn_models.features import cache
 from turn_models.features.pipelines import Feed
 from turn_models.features.steps import StepMaker, Steps, common_acts
 from turn_models.features.teacher import TeacherStates, language_model

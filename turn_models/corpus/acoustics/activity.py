@@ -9,6 +9,7 @@ import numpy as np
 
 from turn_models.corpus.acoustics.audio import audio_info, stream_together
 from turn_models.corpus.acoustics.crosstalk import find_leaks
+from turn_models.corpus.acoustics.remembered import remembered
 from turn_models.corpus.dialogue import Segment, Track
 from turn_models.corpus.labels import find_ipus
 from turn_models.progress import progress
@@ -36,6 +37,11 @@ def find_speech(tracks: dict[str, Track]) -> tuple[Segment, ...]:
 
 def speech_spans(tracks: list[Track], speakers: list[str]) -> list[list[Span]]:
     """The IPUs on each track. With `speakers` to name them, tracks that cannot be told apart are refused."""
+    found = remembered(["speech", speakers], tracks, lambda: _listen(tracks, speakers))
+    return [[(start_s, end_s) for start_s, end_s in spans] for spans in found]
+
+
+def _listen(tracks: list[Track], speakers: list[str]) -> list[list[Span]]:
     listeners = [(Vad(), PauseSegmenter(), list[Segment]()) for _ in tracks]
     duration_s = max(track.offset_s + audio_info(track.path).duration_s for track in tracks)
     total, count = math.ceil(duration_s / FRAME_S), 0

@@ -3,6 +3,7 @@
 A few glimpses of the audio, at the edges of IPUs, clear most dialogues. The rest are looked at closely.
 """
 
+import hashlib
 import math
 from dataclasses import dataclass
 from itertools import combinations
@@ -10,6 +11,7 @@ from itertools import combinations
 import numpy as np
 
 from turn_models.corpus.acoustics.audio import audio_info, read_together
+from turn_models.corpus.acoustics.remembered import remembered
 from turn_models.corpus.dialogue import Dialogue, Track
 
 _STEP_S = 0.05
@@ -36,7 +38,8 @@ def check_channels(dialogue: Dialogue) -> list[str]:
         return problems
     tracks = list(dict.fromkeys(dialogue.tracks[speaker] for speaker in speakers))
     speech = _speech(dialogue, tracks)
-    if _clear_at_edges(tracks, speech):
+    question = ["edges", hashlib.sha256(speech.data).hexdigest()]
+    if remembered(question, tracks, lambda: bool(_clear_at_edges(tracks, speech))):
         return []
 
     steps, levels_db = _sampled_levels(tracks, speech)

@@ -12,6 +12,7 @@ from dataclasses import replace
 import numpy as np
 
 from turn_models.corpus.acoustics.audio import read_spans
+from turn_models.corpus.acoustics.remembered import remembered
 from turn_models.corpus.dialogue import Ipu, LabelledDialogue, Pause, Track
 from turn_models.corpus.labels import marks_words
 
@@ -87,5 +88,9 @@ def _level_db(track: Track, glimpses: np.ndarray) -> float:
     if not len(glimpses):
         return -np.inf
     starts_s = _GLIMPSE_S * glimpses[len(glimpses) // (2 * _GLIMPSES) :: -(-len(glimpses) // _GLIMPSES)]
-    spans = read_spans(track, [(start_s, start_s + _GLIMPSE_S) for start_s in starts_s], _RATE)
-    return float(np.median([10 * np.log10(samples.var() + 1e-12) for samples in spans]))
+
+    def listen() -> float:
+        spans = read_spans(track, [(start_s, start_s + _GLIMPSE_S) for start_s in starts_s], _RATE)
+        return float(np.median([10 * np.log10(samples.var() + 1e-12) for samples in spans]))
+
+    return remembered(["level", starts_s.tolist()], [track], listen)

@@ -59,7 +59,7 @@ class Report:
             for plot, _ in self.plots:
                 plot.save(draft / "figures")
             for stem, scored in self.events.items():
-                write_table(draft / f"{stem}.csv", _EVENT_COLUMNS, _event_rows(scored))
+                write_events(draft / f"{stem}.csv", scored)
             files.write_json(draft / METRICS, self.metrics())
             contents = {path.relative_to(draft).as_posix(): path.read_bytes() for path in draft.rglob("*.*")}
         written.write(folder, contents | {PAGE: self._page().encode()}, private=[PAGE] if self.holds_voices else [])
@@ -81,8 +81,8 @@ def wrapped(sentences: Sequence[str]) -> str:
     return "\n".join(textwrap.fill(sentence, 100, break_on_hyphens=False) for sentence in sentences if sentence)
 
 
-def _event_rows(scored: Scored) -> list[tuple[object, ...]]:
-    return [
+def write_events(path: Path, scored: Scored) -> None:
+    rows = [
         (
             *(pause.dialogue.name, pause.dialogue.scenario, pause.ipu.speaker),
             *(round(pause.ipu.start_s, 6), round(pause.ipu.end_s, 6), "end" if pause.is_end else "hold"),
@@ -90,6 +90,7 @@ def _event_rows(scored: Scored) -> list[tuple[object, ...]]:
         )
         for pause, p_end, wait_s in zip(scored.pauses, scored.scores.p_end, scored.waits_s.tolist(), strict=True)
     ]
+    write_table(path, _EVENT_COLUMNS, rows)
 
 
 def _records(table: Table) -> list[dict[str, Any]]:

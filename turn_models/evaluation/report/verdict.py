@@ -9,6 +9,7 @@ from turn_models.evaluation.report.wording import shown, sooner
 from turn_models.training.folder import READY_MADE
 
 _OUTCOMES = {1: "sooner", 0: "undecided", -1: "later"}
+_NOTICEABLE_S = 0.03  # a timer is itself a little later than the best timer that cuts in as often
 _MANY_MISSED = 0.1  # of the turns
 
 
@@ -38,7 +39,7 @@ def verdict(figures: Figures, small_encoder: bool = False) -> Verdict:
         return Verdict("undecided", basis, lack, "Not known.", "Not known.", "Record more dialogues.", [])
     gain, missed = point.sooner_than_timer_s, replay.missed_turns if replay else 0
     headline = f"{sooner(figures.model.name, 'a timer that interrupts as often', gain)}."
-    outcome = _OUTCOMES[gain.sign]
+    outcome = _OUTCOMES[gain.sign if abs(gain.value or 0) > _NOTICEABLE_S else 0]
     if missed > _MANY_MISSED * data.ends:
         outcome, headline = "later", f"{figures.model.name} missed {missed} of {data.ends} turns."
     speed = (

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 import tensorflow as tf
 
+from turn_models import cache
 from turn_models.corpus.acoustics.audio import read_spans
 from turn_models.corpus.load import load_corpus
 from turn_models.corpus.settings import DEMO, CorpusSettings
-from turn_models.features import cache
 from turn_models.models.encoders import whisper
 from turn_models.tflite import flatbuffer
 from turn_models.tflite.converter import to_tflite

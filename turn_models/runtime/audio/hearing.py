@@ -28,10 +28,10 @@ _PARTIALS, _STEADY = slice(8, 110), 0.95  # bins from 250 to 3400 Hz, and the co
 class Hearing:
     """With `vad_lag_s` the caller's VAD is used, whose word is taken for what is speech and who is in front."""
 
-    def __init__(self, sample_rate: int, window_s: float, vad_lag_s: tuple[float, float] | None) -> None:
+    def __init__(self, sample_rate: int, window_s: float, vad_lag_s: tuple[float, float] | None, echo: bool) -> None:
         self._vad, self._lag_s = None if vad_lag_s else Vad(), vad_lag_s or (0.0, 0.0)
         self.audio = RecentAudio(sample_rate, window_s + self._lag_s[1] + _LOOK_BACK_S)
-        self.segmenter, self.robot, self._foreground = PauseSegmenter(), RobotVoice(), Foreground()
+        self.segmenter, self.robot, self._foreground = PauseSegmenter(), RobotVoice(echo), Foreground()
         self.background_s = -math.inf  # when other speech was last heard
         self._told, self._sure_frames = 0.0, 0
 

@@ -29,7 +29,8 @@ _RISE = 4.0  # a room only dies away, so a frame with this many times the power 
 
 
 class RobotVoice:
-    def __init__(self) -> None:
+    def __init__(self, may_echo: bool) -> None:
+        self._may_echo = may_echo
         self.speaking = False
         self.start_s = self.end_s = -math.inf
         self.text = ""  # of its current or latest speech
@@ -87,7 +88,11 @@ class RobotVoice:
         *earlier, before, last, now = self._powers
         if speech:
             self._heard_s = time_s
-        if self.speaking and (user_since_s is None or self.start_s <= user_since_s > time_s - _BRIEF_S):
+        if (
+            self._may_echo
+            and self.speaking
+            and (user_since_s is None or self.start_s <= user_since_s > time_s - _BRIEF_S)
+        ):
             self._frames = min(self._frames + 1, _MEMORY_FRAMES)
             self._share += (speech - self._share) / self._frames
             # The VAD can be slow to take an echo for speech.

@@ -43,5 +43,17 @@ def entry(folder: Path, description: Any, compute: Callable[[], bytes]) -> bytes
     return content
 
 
+def remembered(description: Any, compute: Callable[[], Any]) -> Any:
+    """As `entry` in the default folder, for a result that JSON can hold. Reading a corpus works with no cache too."""
+    try:
+        default_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+        writable = os.access(default_folder(), os.W_OK)
+    except OSError:
+        writable = False
+    if not writable:
+        return compute()
+    return json.loads(entry(default_folder(), description, lambda: json.dumps(compute()).encode()))
+
+
 def _seal(path: Path, content: bytes) -> bytes:
     return zlib.crc32(content, zlib.crc32(path.name.encode())).to_bytes(4, "little")
