@@ -17,7 +17,7 @@ def metrics(folder):
 
 
 @pytest.mark.parametrize(
-    ("language", "question", "answer"), [("en", "Shall I open it?", "yes"), ("ja", "開けましょうか", "はい")]
+    ("language", "question", "answer"), [("en", "Would you like a receipt?", "yes"), ("ja", "開けましょうか", "はい")]
 )
 def test_a_plain_yes_is_answered_within_0_6_s(language, question, answer):
     from benchmarks.ready_made import waits_s
@@ -71,6 +71,8 @@ def test_training_starts_from_it_and_the_report_sets_them_side_by_side(run, runs
         json.loads((each / "run.json").read_text()) for each in (tmp_path / "afresh", runs("streaming_calls"))
     )
     assert first["ready_made"] is None
+    losses = [each["training"]["epochs"][0]["train_loss_end/streaming"] for each in (warm, first)]
+    assert losses[0] < 0.9 * losses[1]
     assert first["vocabulary"] == warm["vocabulary"] == []
 
 

@@ -19,7 +19,7 @@ from turn_models.training.losses import Losses
 from turn_models.training.plan import has_own_network
 from turn_models.training.predict import Predictor
 from turn_models.training.run import Head, Run
-from turn_models.training.settings import TrainSettings
+from turn_models.training.settings import LEAST_RATE, TrainSettings
 
 _BOLDNESS = 0.6
 _HALF_RATE_PAUSES = 1500
@@ -50,9 +50,8 @@ def learner_of(
         # Each step of Adam is as long however little the data, so little data must take shorter ones.
         pauses = len(set(train.pauses))
         assert settings.learning_rate
-        settings = replace(
-            settings, learning_rate=settings.learning_rate * _BOLDNESS * pauses / (pauses + _HALF_RATE_PAUSES)
-        )
+        rate = settings.learning_rate * _BOLDNESS * pauses / (pauses + _HALF_RATE_PAUSES)
+        settings = replace(settings, learning_rate=max(rate, LEAST_RATE))
     losses = Losses.of(settings, train)
     if network.stages and settings.fusion == "staged":
         return _Staged(network, losses, settings)

@@ -105,7 +105,7 @@ def train_split(settings: TrainSettings, split: Split, source: Run | None, ident
     board.settings(settings.values())
     keras.utils.set_random_seed(settings.seed)
     start = None
-    if settings.speech_encoder and str(settings.init_from).lower() != "none":
+    if settings.speech_encoder and not settings.starts_afresh:
         start = ready_head(blueprint, with_reader=settings.units == ready_settings("en", "text").units)
     learner = learner_of(settings, blueprint, train, source, start)
     history = learner.fit(feed, validation, _checkpoint(folder, "main"), board, settings.epochs)

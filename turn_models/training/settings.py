@@ -9,6 +9,8 @@ from turn_models.models.settings import ModelSettings
 from turn_models.options import REQUIRED, option
 from turn_models.runtime.inputs.declared import AUDIO, WORDS
 
+LEAST_RATE = 1e-7
+
 
 @dataclass(frozen=True, kw_only=True)
 class TrainSettings(ModelSettings, CorpusSettings):
@@ -41,7 +43,7 @@ class TrainSettings(ModelSettings, CorpusSettings):
     )
     batch_size: int | None = option(None, "Pauses in a batch. 64, and 768 steps for `streaming`.", low=1, high=65536)
     optimizer: str | None = option(None, "The optimizer.", choices=("adam", "adamw", "rmsprop"))
-    learning_rate: float | None = option(None, "0.001, and 0.005 for `streaming`.", low=1e-7, high=1)
+    learning_rate: float | None = option(None, "0.001, and 0.005 for `streaming`.", low=LEAST_RATE, high=1)
     halve_rate: bool | None = option(None, "Halve the rate after an epoch that is no better than the one before.")
     averaging: float | None = option(
         None, "The decay of a moving average of the weights; 0 for none.", low=0, high=0.9999
@@ -55,7 +57,11 @@ class TrainSettings(ModelSettings, CorpusSettings):
     @property
     def source_run(self) -> Path | None:
         """The run that is being fine-tuned."""
-        return None if str(self.init_from).lower() == "none" else self.init_from
+        return None if self.starts_afresh else self.init_from
+
+    @property
+    def starts_afresh(self) -> bool:
+        return self.init_from is not None and str(self.init_from).lower() == "none"
 
     @property
     def starts_ready_made(self) -> bool:
@@ -65,7 +71,7 @@ class TrainSettings(ModelSettings, CorpusSettings):
     def values(self) -> dict[str, Any]:
         tested = self.test_corpus and replace(self, corpus=self.test_corpus, test_corpus=None).values()["corpus"]
         places = {"test_corpus": tested} if self.corpus else {"corpus": ""}  # a ready-made run has no corpus
-        return super().values() | places | ({"init_from": "none"} if self.init_from and not self.source_run else {})
+        return super().values() | places | ({"init_from": "none"} if self.starts_afresh else {})
 
 
 NEEDS = {"both": (AUDIO, WORDS), "audio": (AUDIO,), "text": (WORDS,), "timing": ()}  # by --inputs
