@@ -32,7 +32,9 @@ _TITLES = ["", "", "AUC", "Latency, ms", "Under the timer, %", "The first is soo
 
 def trained(name: str, corpus: Path, **flags: Any) -> Path:
     if not (OUT / name / "run.json").exists():
-        train(TrainSettings(corpus=str(corpus), run_dir=OUT / name, recognizer_lag_ms=round(1000 * LAG_S), **flags))
+        train(
+            TrainSettings(corpus=str(corpus), run_dir=OUT / name, **{"recognizer_lag_ms": round(1000 * LAG_S)} | flags)
+        )
     return OUT / name
 
 
@@ -109,7 +111,7 @@ def seeds() -> None:
 def rows() -> None:
     """The calls with a row for each turn. The report's cut-in rate, beside a replay that has the true word times."""
     corpus = written([as_utterances(each) for each in dialogues("harper_valley")], OUT / "turn-rows")
-    folder = trained("turn-rows-run", corpus, folds=3)
+    folder = trained("turn-rows-run", corpus, folds=3, recognizer_lag_ms=200)  # the default, as it reads no words
     reported = figures_of(folder).model.operating_point.cut_in
     replay = figures_of(folder, corpus=str(DATA / "harper_valley"), replay=True).replay
     assert replay

@@ -29,6 +29,7 @@ from turn_models.evaluation.scored import Scored
 from turn_models.runtime import TurnDetector
 
 start_tensorflow()
+from turn_models.evaluation.held_out import without_longest_wait  # noqa: E402
 from turn_models.evaluation.scoring import score_head  # noqa: E402
 from turn_models.features.heard import Condition  # noqa: E402
 from turn_models.training.run import Run  # noqa: E402
@@ -107,7 +108,9 @@ def sound() -> None:
 def words() -> None:
     table: list[list[str]] = []
     for name, language in (("switchboard_words", "en"), ("maptask", "en"), ("jcre3", "ja")):
-        table += rows(name, [scored(ready("Small", language), "Words and timing", dialogues(name))])
+        table += rows(
+            name, [without_longest_wait(scored(ready("Small", language), "Words and timing", dialogues(name)))]
+        )
     print_table(table, _TITLES)
 
 

@@ -139,7 +139,7 @@ def test_hypotheses_and_the_robots_speech_act_at_their_times(detect, recording, 
     user, other = (detect(*flags, f"--user={name}") for name in ("user", "robot"))
     assert "words" not in user.err
     assert "from 13500 s on" in user.err
-    assert {event["event"] for event in parsed(user.out) if event["time_s"] < 10} == {"overlap"}
+    assert [event["event"] for event in parsed(user.out)[:3]] == ["overlap", "barge_in", "speech_start"]
     for time_s, same in ((13.5, True), (99, False)):
         one, two = ([event for event in parsed(each.out) if event["time_s"] < time_s] for each in (user, other))
         assert (one == two) == same

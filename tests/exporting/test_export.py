@@ -22,7 +22,8 @@ def products(content):
     assert all(code.customCode is None for code in model.operatorCodes)
     return [
         tuple(TYPES[graph.tensors[tensor].type] for tensor in operator.inputs[:2])
-        for graph in model.subgraphs
+        for number, graph in enumerate(model.subgraphs)
+        if number not in [encoder.subgraphIndex for encoder in model.signatureDefs[1:]]
         for operator in graph.operators
         if model.operatorCodes[operator.opcodeIndex].builtinCode == schema.BuiltinOperator.FULLY_CONNECTED
     ]

@@ -82,7 +82,7 @@ def test_the_size_that_is_best_on_validation_is_the_ensemble(protocol):
                 first["training"]["epochs"][0]["train_loss_end/multitask"]
                 != (second["training"]["epochs"][0]["train_loss_end/multitask"])
             )
-            assert (first["settings"]["intention_weight"], first["frames"]["kind"]) == (weight, "aldeneh")
+            assert (first["settings"]["intention_weight"], first["settings"]["features"]) == (weight, "aldeneh")
 
 
 def test_an_interrupted_study_carries_on_to_the_same_result(study, protocol, tmp_path, monkeypatch):

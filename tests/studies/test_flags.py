@@ -22,7 +22,7 @@ def test_flagfiles_of_one_experiment_agree(names):
 
 
 def test_every_flagfile_is_documented_and_run():
-    named = re.findall(r"`((?:lala|aldeneh)_\w+)\.flags`", (ROOT / "docs" / "papers.md").read_text("utf-8"))
+    named = re.findall(r"`((?:lala|aldeneh)_\w+)`", (ROOT / "docs" / "papers.md").read_text("utf-8"))
     assert set(named) == set(FLAGFILES)
     tests = "".join(path.read_text("utf-8") for path in Path(__file__).parent.glob("*.py"))
     assert [name for name in FLAGFILES if f'"{name}"' not in tests] == []

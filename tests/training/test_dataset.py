@@ -30,3 +30,23 @@ def test_every_pass_has_every_pause_once_in_a_new_order_and_little_padding():
 def test_a_balanced_pass_has_as_many_holds_as_ends():
     data = turn_models.datasets("demo", "linguistic", ignore_audio=True, balance=True)
     assert np.concatenate([is_end for _, is_end in data.train]).mean() == 0.5
+
+
+def test_a_cached_table_of_steps_is_the_same_and_follows_a_change(corpus, monkeypatch):
+    from turn_models.corpus.load import load_corpus
+    from turn_models.corpus.settings import CorpusSettings
+    from turn_models.features import steps
+    from turn_models.runtime.inputs.spec import InputSpec
+
+    maker = steps.StepMaker(InputSpec(("pieces", "timing"), max_tokens=14, carries_state=True))
+
+    def table():
+        made = maker.steps(load_corpus(CorpusSettings(corpus=corpus)).dialogues, maker.conditions)
+        pauses = [pause and (pause.dialogue.name, pause.index) for pause in made.pauses]
+        return pauses, [each.tobytes() for each in (made.previous, *made.inputs.values(), *made.targets.values())]
+
+    plain = table()
+    monkeypatch.setattr(steps, "_CACHED_IPUS", 0)
+    assert table() == table() == plain
+    (corpus / "d3.csv").write_text((corpus / "d3.csv").read_text().replace("river", "lake"))
+    assert table() != plain

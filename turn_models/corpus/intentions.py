@@ -7,6 +7,10 @@ from turn_models.corpus.readers.tables import read_table
 from turn_models.runtime.errors import InputError
 
 INTENTIONS = ("statement", "opinion", "agree", "abandon", "backchannel", "question", "answer")
+NO_INTENTIONS = (
+    "These flags need intentions, and no act in the corpus maps to one. Add an `act` column, "
+    "map your own acts with --intentions, or choose a model that needs none."
+)
 
 
 def _by_act(prefix: str = "", **acts: str) -> dict[str, str]:

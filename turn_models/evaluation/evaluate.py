@@ -65,6 +65,8 @@ def evaluate(settings: EvaluateSettings) -> "Results":
         detectors += [held_out.score_rival(rival, parts, detectors[0], corpus) for rival in settings.compare]
         detectors = [adapted(each) if settings.adapt and each.is_ours else each for each in detectors]
         main, *others = held_out.on_common_pauses(detectors)
+        if not trained.corpus:
+            main = held_out.without_longest_wait(main)
         replayed = None
         if settings.replay:
             models = [device_model(part.run) for part in parts]

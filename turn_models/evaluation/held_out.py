@@ -13,9 +13,11 @@ from turn_models.evaluation.peers.policy import fit_peer
 from turn_models.evaluation.peers.smart_turn import SMART_TURN, SMART_TURN_NOTE, score_smart_turn
 from turn_models.evaluation.scored import Scored
 from turn_models.evaluation.scoring import score_file, score_run
+from turn_models.metrics.latency import TABLE_RATES
 from turn_models.runtime.errors import InputError
 from turn_models.runtime.inputs.declared import WORDS
 from turn_models.runtime.model_file import StepModel
+from turn_models.runtime.policy import TIMES_S, WaitPolicy
 from turn_models.training.data import among
 from turn_models.training.run import Run
 
@@ -118,3 +120,16 @@ def _tuning_pauses(run: Run, corpus: Sequence[LabelledDialogue]) -> list[Pause]:
         if name in by_name and len(pauses) < _ENOUGH_TO_TUNE:
             pauses += [pause for pause in by_name[name].pauses if pause.of_user and run.step_maker.counts(pause)]
     return pauses
+
+
+def without_longest_wait(scored: Scored) -> Scored:
+    """For the curve of a ready-made model, where holds are far longer than any that it was set for."""
+    [policy] = scored.policies
+    assert isinstance(policy, WaitPolicy)
+    if np.mean([pause.gap_s > policy.max_wait_s for pause in scored.pauses if not pause.is_end] or 0) <= min(
+        TABLE_RATES
+    ):
+        return scored
+    note = f"many holds outlast its longest wait of {policy.max_wait_s:.1f} s, so its curve may wait longer."
+    lifted = replace(policy, max_wait_s=float(TIMES_S[-1]))
+    return replace(scored, policies=(lifted,), given_waits_s=scored.waits_s, notes=(*scored.notes, note))

@@ -19,6 +19,8 @@ from turn_models.runtime.policy import logit
 from turn_models.training.calibration import Predictions
 from turn_models.training.run import Head, Run
 
+_MOST_VARIED = 20_000  # pauses. With more, scoring the variants too would take most of the time
+
 
 def score_run(run: Run, dialogues: Sequence[LabelledDialogue], with_baselines: bool = False) -> list[Scored]:
     """Each of the run's models, the one asked for first.
@@ -29,7 +31,7 @@ def score_run(run: Run, dialogues: Sequence[LabelledDialogue], with_baselines: b
     scored = [score_head(head, steps) for head in run.heads]
     if with_baselines and run.ready_made:
         scored.append(score_head(run.ready_made, steps))
-    for condition in run.step_maker.conditions if with_baselines else ():
+    for condition in run.step_maker.conditions if with_baselines and len(scored[0].pauses) <= _MOST_VARIED else ():
         if condition not in (Condition.NORMAL, Condition.LATE_WORDS, Condition.NO_WORDS):
             without = score_head(run.heads[0], run.step_maker.steps(dialogues, [condition]))
             scored.append(replace(without, name=f"{without.name}, {condition.value}", drawn=False))

@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_right
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 
 from turn_models.corpus.dialogue import Hypothesis, Ipu, LabelledDialogue, Pause
@@ -64,8 +64,16 @@ def as_heard(dialogue: LabelledDialogue, user: str, spec: InputSpec, condition: 
                 order.robot_stopped(ipu.end_s)
             continue
         next_starts_s.popleft()
+        earlier = order.ipu
         *robot, own = order.user_started(ipu.start_s)
         own.end_s = ipu.end_s
+        if heard and dialogue.hypotheses and condition is not Condition.LATE_WORDS:
+            # Words that come just as this IPU starts still belong to the last one, as they will on the robot.
+            _hear_until(until_s := min(own.words_from_s, ipu.end_s + PAUSE_S), coming, order)
+            last, speech = heard[-1], order.speech(earlier)
+            if speech != last.speech:
+                from_s = max(until_s - earlier.end_s, last.views[-1][0] + _ROUNDING_S)
+                heard[-1] = replace(last, speech=speech, views=(*last.views, (from_s, speech)))
         heard += [Heard(order.speech(stretch), dialogue.ipus[index - 1]) for stretch in robot]
         if reads and condition.has_words and not dialogue.hypotheses:
             views = _transcribed(ipu, lag_s)

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import accumulate, product
 from typing import Any
 
@@ -13,6 +13,7 @@ import tensorflow as tf
 from turn_models.corpus.dialogue import LabelledDialogue, Pause
 from turn_models.corpus.intentions import INTENTIONS
 from turn_models.features.audio import AudioStore, FrontEnd, track_of
+from turn_models.features.block_cache import cached_block
 from turn_models.features.heard import Condition, Heard, as_heard
 from turn_models.features.teacher import TeacherStates
 from turn_models.features.turn_history import ANNOTATED_INPUTS
@@ -25,7 +26,7 @@ from turn_models.runtime.policy import PAUSE_S
 
 UNKNOWN = -1  # a target that is left out of its loss
 MOST_ACTS = 24
-_MANY_IPUS = 4000
+_MANY_IPUS, _CACHED_IPUS = 4000, 15_000
 CONDITIONS = tuple(Condition)  # the target `condition` is an index into these
 
 
@@ -118,20 +119,25 @@ class StepMaker:
         In a large corpus, each dialogue is given under the first condition and, in turn, one of the others.
         """
         first, *others = conditions
-        turns = len(others) if others and sum(len(dialogue.ipus) for dialogue in dialogues) > _MANY_IPUS else 1
+        ipus = sum(len(dialogue.ipus) for dialogue in dialogues)
+        turns = len(others) if others and ipus > _MANY_IPUS else 1
         blocks: dict[str, list[np.ndarray]] = defaultdict(list)
         pauses: list[Pause | None] = []
         for number, dialogue in enumerate(progress(dialogues, "Preparing")):
-            columns: dict[str, list[Any]] = defaultdict(list)
-            closing = _sentence_ends(dialogue) if self.inputs.carries_state and others else set()
-            for condition, speaker in product([first, *others[number % turns :: turns]], dialogue.speakers):
-                for pause, row in self._rows(dialogue, speaker, condition, len(pauses), acts, closing, teacher_states):
-                    pauses.append(pause)
-                    columns["dialogue"].append(number)
-                    for name, value in row.items():
-                        columns[name].append(value)
-            for name, values in columns.items():
-                blocks[name].append(np.array(values, _TYPES.get(name)))
+            given = [first, *others[number % turns :: turns]]
+            make = partial(self._block, dialogue, given, acts, bool(others), teacher_states)
+            if ipus > _CACHED_IPUS and not teacher_states:
+                how = [repr(self.inputs), self.needs_intention, list(map(str, given)), acts, bool(others)]
+                block = cached_block(dialogue, how, make)
+            else:
+                block = make()
+            if block:
+                by_index = {pause.index: pause for pause in dialogue.pauses}
+                block["previous"] += np.where(block["previous"] < 0, 0, len(pauses))
+                block["dialogue"] = np.full(len(block["previous"]), number)
+                pauses += map(by_index.get, block.pop("pause").tolist())
+            for name, values in block.items():
+                blocks[name].append(values)
         if not any(pauses):
             raise InputError("These dialogues have no pause that the model can read. Check them with `inspect`.")
         table = {name: np.concatenate(blocks.pop(name)) for name in list(blocks)}
@@ -139,6 +145,25 @@ class StepMaker:
         inputs = {name: table.pop(name) for name in self.inputs.names if name in table}
         audio = [AudioStore(pauses, front_end, self.inputs) for front_end in self.front_ends]
         return Steps(self.inputs, inputs, table, pauses, audio=audio, teacher_states=teacher_states, **order)
+
+    def _block(
+        self,
+        dialogue: LabelledDialogue,
+        conditions: Sequence[Condition],
+        acts: Sequence[str],
+        for_training: bool,
+        teacher_states: TeacherStates | None,
+    ) -> dict[str, np.ndarray]:
+        """One dialogue's columns. `previous` counts from its first row, and `pause` is the IPU's index or -1."""
+        columns: dict[str, list[Any]] = defaultdict(list)
+        closing = _sentence_ends(dialogue) if self.inputs.carries_state and for_training else set()
+        for condition, speaker in product(conditions, dialogue.speakers):
+            first = len(columns.get("pause", ()))
+            for pause, row in self._rows(dialogue, speaker, condition, first, acts, closing, teacher_states):
+                columns["pause"].append(pause.index if pause else -1)
+                for name, value in row.items():
+                    columns[name].append(value)
+        return {name: np.array(values, _TYPES.get(name)) for name, values in columns.items()}
 
     def _rows(
         self,
@@ -150,7 +175,7 @@ class StepMaker:
         closing: set[tuple[str, float]],
         teacher_states: TeacherStates | None,
     ) -> Iterator[tuple[Pause | None, dict[str, Any]]]:
-        """One speaker's rows, the first of which has this number in the table."""
+        """One speaker's rows, the first of which has this number in the dialogue."""
         spec, context, previous = self.inputs, Context(), -1
         annotated = {name: values(dialogue) for name, values in ANNOTATED_INPUTS.items() if name in spec.names}
         for heard in as_heard(dialogue, speaker, spec, condition):

@@ -19,7 +19,7 @@ def refuse_other(settings: StudySettings) -> None:
     if (folder / RECORD).exists() or (folder / CHECKPOINTS).exists():
         raise InputError(f"{folder} holds a training run. Give the study a --run_dir of its own.")
     written.refuse_to_replace(folder / REPORT, ["report.html", "metrics.json"])
-    if (folder / _FLAGS).exists() and not written.ours(folder / REPORT):
+    if (folder / _FLAGS).exists() and not (written.ours(folder / REPORT) or any(folder.glob(f"runs/**/{RECORD}"))):
         raise InputError(f"{folder} is not a study's folder, and its {_FLAGS} would be lost. Use another --run_dir.")
     if written.ours(folder / REPORT) and not settings.overwrite:
         stored = (folder / _FLAGS).read_text("utf-8", "replace") if (folder / _FLAGS).is_file() else ""

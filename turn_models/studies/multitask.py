@@ -4,11 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from turn_models.corpus.intentions import NO_INTENTIONS
 from turn_models.corpus.splits import Split
 from turn_models.evaluation.held_out import on_common_pauses
 from turn_models.evaluation.report.document import Report
 from turn_models.evaluation.report.tables import Cell
 from turn_models.evaluation.scored import Scored
+from turn_models.runtime.errors import InputError
 from turn_models.runtime.policy import Scores
 from turn_models.studies.corpus import StudyCorpus
 from turn_models.studies.multitask_report import multitask_report
@@ -27,6 +29,8 @@ _CHANGES: dict[str, dict] = {
 
 
 def run(settings: StudySettings, corpus: StudyCorpus) -> Report:
+    if not any(pause.intention for dialogue in corpus.dialogues for pause in dialogue.pauses):
+        raise InputError(NO_INTENTIONS)
     splits = corpus.splits(settings.folds or FOLDS, VALIDATION_SHARE)
     # The paper judges the networks' own scores, so no more is trained for calibration.
     recipes = {

@@ -7,6 +7,7 @@ from typing import Any
 
 from turn_models.corpus.acoustics.audio import audio_info
 from turn_models.corpus.dialogue import LabelledDialogue
+from turn_models.corpus.intentions import NO_INTENTIONS
 from turn_models.features import words
 from turn_models.features.audio import track_of
 from turn_models.features.front_end import FRAMES_PER_S, samples_for
@@ -170,10 +171,7 @@ def _check(settings: TrainSettings, dialogues: Sequence[LabelledDialogue]) -> No
     family = family_of(settings.model)
     needs_acts = settings.intention_weight or set(family.inputs) - set(INPUTS) or settings.unit == "utterance"
     if needs_acts and not any(pause.intention for dialogue in dialogues for pause in dialogue.pauses):
-        raise InputError(
-            "These flags need intentions, and no act in the corpus maps to one. Add an `act` column, "
-            "map your own acts with --intentions, or choose a model that needs none."
-        )
+        raise InputError(NO_INTENTIONS)
     if settings.teacher and not (family.carries_state and settings.inputs in ("text", "both")):
         raise InputError("--teacher serves --model=streaming on a corpus with words. Leave it out.")
     if settings.window_ms and settings.window_ms % 10:

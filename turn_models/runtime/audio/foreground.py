@@ -13,6 +13,7 @@ _FADING_S = 0.15  # a word goes on for about this long after its last loud frame
 _MEMORY, _MOST_MEMORY_FRAMES = 5, round(20 / FRAME_S)  # background is expected for this many times its length
 _NEW_SPEAKER_FRAMES = round(1.5 / FRAME_S)  # of quiet, after which a voice at any level is the user's
 _BREAK_FRAMES, _BREAK_DB = round(0.3 / FRAME_S), 6.0  # after a break in a quiet place, the user may go on softer
+_NEARER_DB, _SETTLED_FRAMES = 12.0, round(1.5 / FRAME_S)  # a much louder voice shows the one so far to be background
 _GONE_FRAMES, _GONE_DB = round(10 / FRAME_S), 2 * FRAME_S  # after so much background alone, the level sinks to it
 
 
@@ -23,7 +24,7 @@ class Foreground:
         self.power = 0.0  # of the user's loud syllables, while they are known
         self._level_db = -math.inf
         self._recent_db = deque([-math.inf] * 3, 3)
-        self._soft_frames = self._quiet_frames = self._expected_frames = 0
+        self._followed_frames = self._soft_frames = self._quiet_frames = self._expected_frames = 0
 
     def hear(self, speech: bool, power: float) -> None:
         """Takes each frame."""
@@ -54,7 +55,10 @@ class Foreground:
 
     def _follow(self, sustained_db: float) -> None:
         if self._level_db == -math.inf:
-            self._level_db = sustained_db
+            self._level_db, self._followed_frames = sustained_db, 0
         else:
+            self._followed_frames += 1
+            if sustained_db > self._level_db + _NEARER_DB and self._followed_frames > _SETTLED_FRAMES:
+                self._expected_frames = max(self._expected_frames, _MEMORY * _SETTLED_FRAMES)
             self._level_db += max(_RISE * (sustained_db - self._level_db), -_SINK_DB)
         self.power = 10 ** (self._level_db / 10)
