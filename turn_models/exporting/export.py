@@ -31,10 +31,11 @@ class Exported:
     step_ms: float
 
     def __str__(self) -> str:
-        size = f"{len(self.content) / 1000:.0f} KB"
-        return (
-            f"{self.path}: {size}, {self.quantization}, {self.step_ms:.3f} ms a step on one thread;\n  {self.quality}."
+        size, step = (
+            f"{len(self.content) / 1000:.0f} KB",
+            f"{self.step_ms:.3f} ms a step, apart from any speech encoder",
         )
+        return f"{self.path}: {size}, {self.quantization}, {step};\n  {self.quality}."
 
 
 def export(settings: ExportSettings) -> "list[Exported | MicroModel]":

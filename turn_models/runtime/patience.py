@@ -15,8 +15,8 @@ _TRUSTED_HOLDS = 15  # the model's own setting counts as much as this many seen 
 _MOST_HOLDS = 1000  # steps shrink no further, so that a place that changes is still followed
 _TAIL_SPREAD = 0.8  # and among the longest holds
 _SOONEST_GIVING_UP_S = 1.6  # into a pause, however early the robot spoke
-_SLOW_ODDS = 8.0  # how much likelier a slow speaker is to outlast a wait
-_SLOW_EVIDENCE, _MOST_EVIDENCE = 4.0, 8.0  # in log odds. At a rate of 10%, three long holds close together suffice
+_SLOW_ODDS = 30.0  # how much likelier a slow speaker is to outlast a wait
+_SLOW_EVIDENCE, _MOST_EVIDENCE = 5.5, 8.5  # in log odds. At a rate of 10%, three long holds in a row suffice
 _SLOW_MARGIN = 1.15
 _LONGEST_STEP = 0.3
 

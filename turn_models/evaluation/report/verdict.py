@@ -75,7 +75,7 @@ def _advice(figures: Figures, outcome: str, misses_turns: bool, small_encoder: b
         return "Keep the ready-made model, which is clearly sooner here. Record more before you train again."
     larger = " Training with --speech_encoder=openai/whisper-base may gain more." if small_encoder else ""
     if outcome == "sooner":
-        return f"Deploy it: run `export`.{larger}"
+        return f"Deploy it: export.py writes the file for your robot.{larger}"
     if deployed(figures).sooner_than_timer_s.low is None:
         return "Record more: the test part is too small to judge by. Until then, train with --folds=5 to test on all."
     return f"Record more, since it is not yet clearly better than a timer.{larger}"
