@@ -93,9 +93,15 @@ def time_commands(size: str, corpus: Path, scratch: Path) -> None:
     measure(f"{size} evaluate", "evaluate", run)
     measure(f"{size} export", "export", run)
     measure(f"{size} detect, one dialogue", "detect", f"--model={scratch / size / 'model.tflite'}", corpus / "d0.wav")
+    if size == "tenfold":
+        measure(f"{size} train, features cached", "train", run, source, "--overwrite", "--epochs=2")
     if size == "paper":
         measure(f"{size} train, features cached", "train", run, source, "--overwrite", "--epochs=2")
         measure(f"{size} train fusion", "train", run, source, "--overwrite", "--epochs=2", "--model=fusion")
+        measure(
+            f"{size} train, large encoder", "train", run, source, "--overwrite", "--speech_encoder=openai/whisper-base"
+        )
+        measure(f"{size} export, large encoder", "export", run)
     if size == "small":
         apart(time_api, corpus, scratch)
 

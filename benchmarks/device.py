@@ -32,6 +32,7 @@ from turn_models.runtime.policy import PAUSE_S
 from turn_models.runtime.ready_made import FOLDER
 
 RATE, CHUNK, HOURS = 16_000, 320, 2
+_PAUSE = np.zeros(round(PAUSE_S * RATE), np.int16)
 _ONE_THREAD = os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
 _OWN_PROCESS = """
 import sys, time
@@ -74,23 +75,25 @@ def live_ms(detector: TurnDetector, side: Side) -> float:
     return 1000 * (time.thread_time() - before_s)
 
 
-def decisions_ms(paths: list[Path], sides: list[Side]) -> np.ndarray:
-    """The median for each model, and then for Smart Turn, taking turns. From samples and text to the wait."""
-    detectors, peer, times_s = [TurnDetector(path, RATE, own_vad=True) for path in paths], SmartTurn(), []
-    for side in sides:
-        for ipu in side.ipus:
-            spoken, row = side.samples[round(ipu.start_s * RATE) : round(ipu.end_s * RATE)], []
-            for detector in detectors:
-                detector.push_audio(spoken, True)
+def decisions_ms(paths: list[Path], sides: list[Side]) -> list[float]:
+    """The median for each model, and then for Smart Turn. From samples and text to the wait, with nothing done ahead."""
+    detectors, peer = [TurnDetector(path, RATE, own_vad=True) for path in paths], SmartTurn()
+    times_s: list[list[float]] = [[] for _ in range(len(paths) + 1)]
+    for side in sides:  # in turns, so that a busy machine slows all alike
+        spoken = [side.samples[round(ipu.start_s * RATE) : round(ipu.end_s * RATE)] for ipu in side.ipus]
+        for detector, own_s in zip(detectors, times_s, strict=False):
+            for ipu, samples in zip(side.ipus, spoken, strict=True):
+                detector.push_audio(samples, True)
                 units.cache_clear()
                 before_s = time.thread_time()
                 detector.push_text(ipu.text, True)
-                detector.push_silence(PAUSE_S)
-                row.append(time.thread_time() - before_s)
+                detector.push_audio(_PAUSE, False)
+                own_s.append(time.thread_time() - before_s)
+        for samples in spoken:
             before_s = time.thread_time()
-            peer(spoken / np.float32(32768))
-            times_s.append([*row, time.thread_time() - before_s])
-    return 1000 * np.median(times_s, 0)
+            peer(samples / np.float32(32768))
+            times_s[-1].append(time.thread_time() - before_s)
+    return [1000 * float(np.median(each)) for each in times_s]
 
 
 def own_process(path: Path, audio: Path) -> list[float]:

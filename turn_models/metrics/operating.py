@@ -19,7 +19,7 @@ from turn_models.runtime.policy import LEVELS, PAUSE_S, Policy, Scores, WaitPoli
 RATES = tuple(percent / 100 for percent in range(1, 51))
 # Typical holds are log-normal, and a tenth of them last over 1.5 s. That lies between telephone chat and a joint task.
 _TYPICAL_HOLD_S = 0.6
-_AS_GOOD_HOLDS = 30  # this many held-out holds count as much as the typical ones
+_AS_GOOD_HOLDS = 100  # count as much as the typical ones. Fewer come from few people, and the detector adapts anyway
 _PLENTY = 1000  # holds, beside which the typical ones make no difference
 _LEVEL_RANGE = (-100.0, 1000.0)  # from answering at once to always waiting the longest
 _SECTIONS, _ROUNDS = 32, 6  # narrows that range to a millionth
