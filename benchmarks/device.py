@@ -76,7 +76,7 @@ def live_ms(detector: TurnDetector, side: Side) -> float:
 
 
 def decisions_ms(paths: list[Path], sides: list[Side]) -> list[float]:
-    """The median for each model, and then for Smart Turn. From samples and text to the wait, with nothing done ahead."""
+    """The median for each model, and then for Smart Turn. From samples and text to the wait, nothing done ahead."""
     detectors, peer = [TurnDetector(path, RATE, own_vad=True) for path in paths], SmartTurn()
     times_s: list[list[float]] = [[] for _ in range(len(paths) + 1)]
     for side in sides:  # in turns, so that a busy machine slows all alike

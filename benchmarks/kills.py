@@ -10,6 +10,8 @@ import time
 import zipfile
 from pathlib import Path
 
+from turn_models.runtime.graphs import Graphs
+from turn_models.runtime.inputs.declared import ENCODED
 from turn_models.runtime.model_file import StepModel
 
 KILLS = {"train": 3, "export": 1}  # in each run
@@ -33,7 +35,7 @@ def check_readable(folder: Path) -> None:
         if path.suffix == ".json":
             json.loads(path.read_bytes())
         elif path.suffix == ".tflite":
-            StepModel(path)
+            Graphs(path.read_bytes()) if path.stem in ENCODED else StepModel(path)
         elif path.suffix in (".npz", ".keras") and zipfile.ZipFile(path).testzip():
             raise SystemExit(f"{path} is damaged.")
 

@@ -77,7 +77,7 @@ def measured_levels(policy: Policy, scores: Scores, holds: Outcomes, rates: Sequ
 def _between(typical_s: Any, measured_s: Any, holds: int) -> np.ndarray:
     """One very long hold among a few must not set the wait, so the distance is limited before it is weighed."""
     reach = np.sqrt(holds) / 4
-    weight = 1 if holds >= _PLENTY else holds**2 / (holds**2 + _AS_GOOD_HOLDS**2)
+    weight = 1 if holds >= _PLENTY else holds**3 / (holds**3 + _AS_GOOD_HOLDS**3)
     return typical_s * np.exp(weight * np.clip(np.log(measured_s / typical_s), -reach, reach))
 
 
