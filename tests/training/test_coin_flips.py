@@ -17,7 +17,8 @@ def spoken():
 @pytest.mark.parametrize("form", coin_flips.FORMS)
 def test_the_model_scores_at_chance(spoken, tmp_path, form):
     metrics = coin_flips.figures(tmp_path, form, spoken, 10 if "copies" in form else 20, epochs=6, calibration_folds=0)
-    assert metrics["model"]["auc"]["value"] == pytest.approx(0.5, abs=0.17)  # three standard errors, for 100 pauses
+    # A model that finds a leak scores above chance. This is three standard errors above, for 100 pauses.
+    assert metrics["model"]["auc"]["value"] < 0.67
     assert metrics["verdict"]["outcome"] != "sooner"
 
 

@@ -71,8 +71,8 @@ def test_training_starts_from_it_and_the_report_sets_them_side_by_side(run, runs
         json.loads((each / "run.json").read_text()) for each in (tmp_path / "afresh", runs("streaming_calls"))
     )
     assert first["ready_made"] is None
-    losses = [each["training"]["epochs"][0]["train_loss_end/streaming"] for each in (warm, first)]
-    assert losses[0] < 0.9 * losses[1]
+    areas = [each["training"]["epochs"][0]["validation_auc/streaming"] for each in (warm, first)]
+    assert areas[0] > areas[1] + 0.1
     assert first["vocabulary"] == warm["vocabulary"] == []
 
 

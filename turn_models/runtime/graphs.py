@@ -31,19 +31,15 @@ class Graphs:
         self._running = threading.Lock()
         self.inputs = {key: runner.get_input_details() for key, runner in runners.items()}
         self.outputs = {key: runner.get_output_details() for key, runner in runners.items()}
-        self._given, self._taken = self._views(self.inputs), self._views(self.outputs)
+        self._given, self._taken = (
+            {key: [(name, each["index"]) for name, each in ends.items()] for key, ends in side.items()}
+            for side in (self.inputs, self.outputs)
+        )
 
     def run(self, key: str, inputs: Values) -> Values:
+        native, graph = self._native, self._numbers[key]
         with self._running:
-            for name, view in self._given[key]:
-                view[...] = inputs[name]
-            self._native.Invoke(self._numbers[key])
-            return {name: view.copy() for name, view in self._taken[key]}
-
-    def _views(self, details: dict[str, dict]) -> dict[str, list[tuple[str, np.ndarray]]]:
-        """Onto LiteRT's own memory, which stays in place since every shape is fixed."""
-        native = self._native
-        return {
-            key: [(name, native.tensor(native, each["index"], self._numbers[key])[0]) for name, each in ends.items()]
-            for key, ends in details.items()
-        }
+            for name, index in self._given[key]:
+                native.tensor(native, index, graph)[0] = inputs[name]
+            native.Invoke(graph)
+            return {name: native.GetTensor(index, graph)[0] for name, index in self._taken[key]}
