@@ -104,6 +104,8 @@ def own_process(path: Path, audio: Path) -> list[float]:
 
 def growth_mb(sides: list[Side]) -> float:
     """From the end of the first round of the recordings, with no reset."""
+    gc.unfreeze()
+    gc.collect()  # or models that are no longer used would be freed meanwhile
     detector, resident = TurnDetector(), list[float]()
     for side in cycle(sides):
         live_ms(detector, side)

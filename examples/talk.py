@@ -24,7 +24,7 @@ SILENCE = np.zeros(BLOCK, np.int16)
 
 def answer(heard: str) -> tuple[str, np.ndarray]:
     """Put your dialogue system and your voice here. It runs in another thread, so it may be slow."""
-    text = f"You said: {heard}. I will now keep talking for quite a while, so that you have time to try to interrupt me."
+    text = f"You said: {heard}. I will now keep talking for quite a while, so that you have time to interrupt me."
     wav = subprocess.run(["espeak-ng", "--stdout"], input=text.encode(), capture_output=True, check=True).stdout
     samples, rate = soundfile.read(io.BytesIO(wav), dtype="int16")
     return text, soxr.resample(samples, rate, RATE)
