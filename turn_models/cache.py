@@ -13,8 +13,11 @@ from turn_models import files
 
 
 def default_folder() -> Path:
+    """It is made if it is missing, for its owner alone."""
     usual = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "turn_models"
-    return Path(os.environ.get("TURN_MODELS_CACHE") or usual)
+    folder = Path(os.environ.get("TURN_MODELS_CACHE") or usual)
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return folder
 
 
 def content_hash(path: Path) -> str:
@@ -46,7 +49,6 @@ def entry(folder: Path, description: Any, compute: Callable[[], bytes]) -> bytes
 def remembered(description: Any, compute: Callable[[], Any]) -> Any:
     """As `entry` in the default folder, for a result that JSON can hold. Reading a corpus works with no cache too."""
     try:
-        default_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
         writable = os.access(default_folder(), os.W_OK)
     except OSError:
         writable = False

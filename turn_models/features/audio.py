@@ -96,7 +96,6 @@ class AudioStore:
         for pause in dict.fromkeys(pauses):
             if pause and pause.audible and track_of(pause):
                 jobs[pause.dialogue, pause.ipu.speaker].append(pause)
-        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         width = front_end.shape[-1]
         pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 8))
         try:

@@ -27,7 +27,6 @@ def cached_block(dialogue: LabelledDialogue, how: Any, make: Callable[[], Block]
 
     ipus = [(ipu.backchannel, list(map(_ROW, ipu.segments))) for ipu in dialogue.ipus]
     facts = ipus, list(map(_PAUSE, dialogue.pauses)), dialogue.hypotheses, dialogue.words_placed, list(dialogue.tracks)
-    cache.default_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
     description = ["steps", _code(), how, hashlib.sha256(ascii(facts).encode()).hexdigest()]
     with np.load(io.BytesIO(cache.entry(cache.default_folder(), description, packed))) as stored:
         return dict(stored)

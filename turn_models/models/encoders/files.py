@@ -28,7 +28,6 @@ def encoder_file(name: str, speech_encoder: str) -> bytes:
         return (PRETRAINED / "sound.tflite").read_bytes()
     model = whisper.Whisper.load(speech_encoder)
     description = ["whisper", _VERSION, model.digest, cache.content_hash(WHISPER_HEAD)]
-    cache.default_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
     return cache.entry(cache.default_folder(), description, lambda: _whisper_file(model))
 
 
