@@ -5,6 +5,7 @@ The truth is the corpus's own dialogue act, and never our word list. The rule wa
 
 import sys
 from collections.abc import Iterator
+from heapq import merge
 from itertools import count
 
 import numpy as np
@@ -35,7 +36,9 @@ def overlaps(name: str) -> Iterator[Ipu]:
 def settled(ipu: Ipu, lag_s: float | None) -> tuple[bool, float]:
     """Whether the detector's rule calls it a barge-in, and how long after its start."""
     overlap = Overlap(ipu.start_s, "en", lag_s)
-    for now_s in count(ipu.start_s, FRAME_S):
+    # The detector looks at each frame, and at each word as it comes.
+    arrivals_s = sorted(row.end_s + lag_s for row in ipu.segments) if lag_s is not None else []
+    for now_s in merge(count(ipu.start_s, FRAME_S), arrivals_s):
         text = " ".join(row.text for row in ipu.segments if lag_s is not None and row.end_s + lag_s <= now_s)
         silent_s = now_s - ipu.end_s if now_s - ipu.end_s >= PAUSE_S else 0
         if verdict := overlap.verdict(text, min(now_s, ipu.end_s) - ipu.start_s, silent_s, True, True):

@@ -201,6 +201,14 @@ def test_a_talker_behind_the_user_holds_no_turn_open(sentences, under_db):
     assert beside[1:] == pytest.approx(alone[1:], abs=0.5)
 
 
+def test_a_talker_behind_the_user_takes_no_turn_however_long_the_user_is_silent(sentences):
+    user = np.concatenate([sentences[0], quiet(60), sentences[1] / 3, quiet(3)])
+    talker = np.resize(np.concatenate(sentences[5:]), len(user)) / 30
+    ends_s = times_s("turn_end", hear(timer(), user + talker))
+    assert ends_s == pytest.approx(times_s("turn_end", hear(timer(), user)), abs=0.8)
+    assert len(ends_s) == 2
+
+
 @pytest.mark.parametrize("under_db", [10, 25])
 def test_a_soft_speaker_is_heard_after_a_loud_one(sentences, under_db):
     soft = sentences[1] / 10 ** (under_db / 20)
@@ -259,6 +267,21 @@ def test_going_on_just_as_the_robot_first_speaks_is_not_taken_for_its_echo(sente
     hear(detector, quiet(1), sentences[2], quiet(0.8))
     detector.robot_started("all right then")
     assert kinds(hear(detector, quiet(0.1), sentences[3]))[:4] == ["overlap", "barge_in", "speech_start", "cut_in"]
+
+
+@pytest.mark.parametrize(("text", "turns"), [("i lost my card", 1), ("well come to half the valley", 0)])
+def test_speech_with_the_robots_first_words_is_a_turn_unless_it_is_an_echo_that_gets_cancelled(sentences, text, turns):
+    # robot  |--welcome to ...-----------|
+    # heard  |------|
+    detector = timer()
+    hear(detector, quiet(1))
+    detector.robot_started("welcome to harper valley national bank where every call is answered by someone who cares")
+    events = hear(detector, sentences[0], quiet(0.4))
+    detector.push_text(text, final=True)
+    events += hear(detector, quiet(1.5))
+    assert len(times_s("barge_in", events)) == turns
+    detector.robot_stopped()
+    assert len(times_s("turn_end", hear(detector, quiet(3)))) == turns
 
 
 def test_what_was_learned_survives_a_reset_and_can_be_restored(sentences):

@@ -47,6 +47,13 @@ def plainly_not_echo(text: str, robot_text: str) -> bool:
     return bool(robot_text and set(_PLAIN_ANSWERS.findall(normalize(text))) - set(_PLAIN_ANSWERS.findall(robot_text)))
 
 
+def resembles(text: str, robot_text: str) -> bool:
+    """Whether it could be a garbled echo: a third of its runs of three letters are the robot's."""
+    letters, robots = _letters(text), _letters(robot_text)
+    shared = [letters[at : at + 3] in robots for at in range(len(letters) - 2)]
+    return not robots or 3 * sum(shared) >= len(shared)
+
+
 @lru_cache(maxsize=4096)
 def _rests(text: str, entries: frozenset[str]) -> tuple[str, ...]:
     """What is left after each chain of entries with which the text begins."""

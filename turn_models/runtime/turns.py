@@ -196,6 +196,8 @@ class Turns:
             self._confirm(self._turn, now_s)
 
     def _watch_robot(self, now_s: float) -> None:
+        if text := self._recognizer.mistaken_for_echo(now_s):
+            self.take_text(text, True, now_s)
         robot, pause, barged = self._robot, self._pause, self._has_barged()
         kept_waiting = barged and pause and now_s > max(pause.end_s + self._waits.policy.max_wait_s, robot.said_by_s)
         if robot.must_have_stopped(now_s) or (kept_waiting and not robot.echoes):

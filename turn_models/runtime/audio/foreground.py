@@ -15,6 +15,8 @@ _NEW_SPEAKER_FRAMES = round(1.5 / FRAME_S)  # of quiet, after which a voice at a
 _BREAK_FRAMES, _BREAK_DB = round(0.3 / FRAME_S), 6.0  # after a break in a quiet place, the user may go on softer
 _NEARER_DB, _SETTLED_FRAMES = 12.0, round(1.5 / FRAME_S)  # a much louder voice shows the one so far to be background
 _GONE_FRAMES, _GONE_DB = round(10 / FRAME_S), 2 * FRAME_S  # after so much background alone, the level sinks to it
+_OVER_BACKGROUND_DB = 6.0  # but no nearer than this, while it talks on
+_WAITING_FRAMES = round(3 / FRAME_S)  # a soft voice that stops for so long may be a user who waits for an answer
 
 
 class Foreground:
@@ -22,9 +24,15 @@ class Foreground:
         self.hides = False  # the latest speech is background
         self.late_s = 0.0  # as it began to hide speech, the user had been silent for this long
         self.power = 0.0  # of the user's loud syllables, while they are known
-        self._level_db = -math.inf
+        self._level_db = self._background_db = -math.inf
+        self._has_waited = False
         self._recent_db = deque([-math.inf] * 3, 3)
         self._followed_frames = self._soft_frames = self._quiet_frames = self._expected_frames = 0
+
+    @property
+    def is_soft(self) -> bool:
+        """Whether the latest speech is far enough under the user's to be background, should it stay so."""
+        return self._soft_frames > 0
 
     def hear(self, speech: bool, power: float) -> None:
         """Takes each frame."""
@@ -32,23 +40,27 @@ class Foreground:
             self._quiet_frames += 1
             self._expected_frames = max(self._expected_frames - 1, 0)
             self.hides, self.late_s = self._expected_frames > 0, 0.0
+            if self._quiet_frames == _WAITING_FRAMES:
+                self._background_db, self._has_waited = -math.inf, True
             if not self.hides:
-                self._soft_frames = 0
                 if self._quiet_frames == _BREAK_FRAMES:
-                    self._level_db -= _BREAK_DB
+                    self._level_db, self._soft_frames = self._level_db - _BREAK_DB, 0
                 elif self._quiet_frames > _NEW_SPEAKER_FRAMES:
-                    self._level_db, self.power = -math.inf, 0.0
+                    self._level_db, self.power, self._soft_frames = -math.inf, 0.0, 0
             return
         self._quiet_frames = 0
         self._recent_db.append(level_db := 10 * math.log10(power))
         if level_db > self._level_db - _UNDER_DB:
             self._follow(min(self._recent_db))
-            self.hides, self.late_s, self._soft_frames = False, 0.0, 0
+            self.hides, self.late_s, self._soft_frames, self._has_waited = False, 0.0, 0, False
             return
         self._soft_frames += 1
         if self.hides:
             self._expected_frames = min(self._expected_frames + _MEMORY, _MOST_MEMORY_FRAMES)
-            self._level_db -= _GONE_DB if self._soft_frames > _GONE_FRAMES else 0
+            self._background_db = max(self._background_db - _SINK_DB / 8, min(self._recent_db))
+            has_room = self._has_waited or self._level_db - _UNDER_DB > self._background_db + _OVER_BACKGROUND_DB
+            if self._soft_frames > _GONE_FRAMES and has_room:
+                self._level_db -= _GONE_DB
         elif self._soft_frames > (_TAIL_FRAMES if self._expected_frames else _DOUBT_FRAMES):
             self.hides, self.late_s = True, self._soft_frames * FRAME_S - _FADING_S
             self._expected_frames = max(self._expected_frames, self._soft_frames)

@@ -33,12 +33,12 @@ class Hearing:
         self.audio = RecentAudio(sample_rate, window_s + self._lag_s[1] + _LOOK_BACK_S)
         self.segmenter, self.robot, self._foreground = PauseSegmenter(), RobotVoice(echo), Foreground()
         self.background_s = -math.inf  # when other speech was last heard
-        self._told, self._sure_frames = 0.0, 0
+        self._told, self._sure_frames, self._in_front = 0.0, 0, False
 
     @property
     def is_speech(self) -> bool:
-        """Whether the current or latest IPU is clearly speech."""
-        return not self._vad or self._sure_frames >= _SURE_FRAMES
+        """Whether the current or latest IPU is clearly speech, and not all of it far under the user's level."""
+        return not self._vad or (self._sure_frames >= _SURE_FRAMES and self._in_front)
 
     @property
     def pause_due_s(self) -> float:
@@ -68,7 +68,8 @@ class Hearing:
             return segmenter.push(0.0, time_s - late_s)
         boundary = segmenter.push(speech, time_s)
         if boundary and boundary.kind == "start":
-            self._sure_frames = 0
+            self._sure_frames, self._in_front = 0, False
+        self._in_front |= speech >= SILENCE and not self._foreground.is_soft
         if speech >= _SURE and not self.is_speech and not self._is_steady(time_s):
             self._sure_frames += 1
         return boundary

@@ -17,6 +17,7 @@ _UNHEARD_S = 3.0  # a robot that echoes has stopped once it is not heard for thi
 
 _ECHO_SHARE = 0.4  # of the robot's speaking time in which the microphone hears speech; backchannels fill less
 _PROMPT_FRAMES = round(0.35 / FRAME_S)  # a sound this soon after the robot first speaks is its echo
+_MISSING_S = 1.0  # but perhaps not, if it is then missing for this long while the robot goes on
 _MEMORY_FRAMES = round(20 / FRAME_S)
 _KNOWN_FRAMES = round(2.5 / FRAME_S)  # of echo, before its loudest level is known
 _LOUDER, _LOUD_FOR_S = 6.0, 0.3  # a voice with this many times that power is the user's, for this long
@@ -35,6 +36,7 @@ class RobotVoice:
         self.start_s = self.end_s = -math.inf
         self.text = ""  # of its current or latest speech
         self.said_by_s = -math.inf  # when that text should have been said
+        self.is_first = True  # it has spoken at most once, so little is known of its echo
         self._room_power: float | None = None  # just before the robot speaks
         self._overdue_s = math.inf
         self._ringing = self._suspected = self._prompt = False
@@ -50,6 +52,7 @@ class RobotVoice:
 
     def start(self, text: str, time_s: float) -> None:
         if not self.speaking and time_s > self.end_s + _DELAY_S:
+            self.is_first = self.start_s == -math.inf
             self.start_s, self.text, self.said_by_s = time_s, "", time_s
         self.speaking = self._ringing = True
         self._suspected, self._heard_s = self.echoes, time_s
@@ -62,6 +65,12 @@ class RobotVoice:
 
     def must_have_stopped(self, time_s: float) -> bool:
         return time_s > (self._heard_s + _UNHEARD_S if self.echoes else self._overdue_s)
+
+    def echo_is_missing(self, time_s: float) -> bool:
+        return self.speaking and self._heard_s + _MISSING_S < time_s < self.said_by_s
+
+    def forget_echo(self) -> None:
+        self._prompt, self._suspected, self._share = False, False, 0.0
 
     def has_turn(self, time_s: float) -> bool:
         return self.speaking and time_s - self.start_s > _BRIEF_S
@@ -102,7 +111,7 @@ class RobotVoice:
         if self._prompt and speech and self._first_frames < _ALIKE_FRAMES:
             self._first_frames, self._first_power = self._first_frames + 1, max(self._first_power, min(last, now))
             if self._first_frames == _ALIKE_FRAMES and user_power / _ALIKE < self._first_power < user_power * _ALIKE:
-                self._prompt, self._share = False, 0.0  # the user went on, just as the robot first spoke
+                self.forget_echo()  # the user went on, just as the robot first spoke
         if user_since_s is None:
             self._suspected = self.echoes
             self._peak = max(self._peak * _PEAK_FADING, earlier[0])  # with a delay, so that no onset of theirs is in it
