@@ -40,9 +40,9 @@ def real_ipus(corpus: str, most_dialogues: int = 12) -> list[Spoken]:
     return found
 
 
-def write_corpus(folder: Path, form: str, spoken: list[Spoken], dialogues: int, ipus: int = 30) -> Path:
+def write_corpus(folder: Path, form: str, spoken: list[Spoken], dialogues: int, ipus: int = 30, first: int = 0) -> Path:
     rows, mix, *more = form.split()
-    for number in range(dialogues):
+    for number in range(first, first + dialogues):
         chance = np.random.default_rng(number)
         said, samples = _dialogue([spoken[n] for n in chance.integers(len(spoken), size=ipus)], chance)
         path = folder / f"call{number}.wav"
@@ -92,12 +92,13 @@ def _rows(said: list[list[Segment]], kind: str, chance: np.random.Generator) -> 
     return [replace(row[0], end_s=row[-1].end_s, text=" ".join(word.text for word in row)) for row in rows]
 
 
-def figures(folder: Path, form: str, spoken: list[Spoken], dialogues: int, **flags: Any) -> dict:
-    """metrics.json of the default model on such a corpus."""
+def figures(folder: Path, form: str, spoken: list[Spoken], dialogues: int, unseen: int = 0, **flags: Any) -> dict:
+    """metrics.json of the default model on such a corpus. The `unseen` dialogues join its test part after training."""
     corpus = write_corpus(folder / "corpus", form, spoken, dialogues)
-    hypotheses = corpus if "hypotheses" in form else None
-    train(TrainSettings(corpus=str(corpus), run_dir=folder / "run", hypotheses=hypotheses, **flags))
-    return evaluate(EvaluateSettings(run_dir=folder / "run", report_audio=False)).metrics()
+    reading: dict[str, Any] = {"corpus": str(corpus), "hypotheses": corpus if "hypotheses" in form else None}
+    train(TrainSettings(run_dir=folder / "run", **reading, **flags))
+    write_corpus(corpus, form, spoken, unseen, first=dialogues)
+    return evaluate(EvaluateSettings(run_dir=folder / "run", report_audio=False, **reading)).metrics()
 
 
 def main() -> None:

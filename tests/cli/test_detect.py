@@ -71,6 +71,12 @@ def test_it_finds_turn_ends_in_a_real_call(runs, data, command):
     assert np.median([each.std() for each in before if len(each)]) < samples.std() / 10
 
 
+def test_the_wait_can_be_capped(detect, recording):
+    free, capped = (parsed(detect(recording, "--cut_in=0.01", *cap).out) for cap in ([], ["--max_wait_s=0.4"]))
+    assert max(event["wait_s"] for event in free) > 0.5
+    assert max(event["wait_s"] for event in capped) == pytest.approx(0.4, abs=0.001)
+
+
 def test_it_says_what_to_beware_of(detect, recording, tmp_path):
     first = detect(recording, "--all_events")
     assert [

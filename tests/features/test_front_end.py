@@ -21,12 +21,12 @@ def kaldi_mel_power(samples, rate):
     return np.array([bank.get_frame(number) for number in range(bank.num_frames_ready)])
 
 
-@pytest.mark.parametrize("rate", [8000, 16000])
-def test_log_mel_agrees_with_kaldi_on_speech(rate):
+@pytest.mark.parametrize(("rate", "quick"), [(8000, False), (16000, False), (8000, True)])
+def test_log_mel_agrees_with_kaldi_on_speech(rate, quick):
     samples = read_span(
         Track(CorpusSettings(corpus="demo").corpus_path / "guide01.ogg"), 0.5, 0.5 + samples_for(200, rate) / rate, rate
     )
-    ours = log_mel(tf.constant(samples[None]), rate).numpy()[0]
+    ours = log_mel(tf.constant(samples[None]), rate, quick).numpy()[0]
     # Our first frame starts 5 ms in, so that the last one ends at the last sample.
     theirs = np.log(kaldi_mel_power(samples[rate // 200 :], rate) + POWER_FLOOR)
     assert ours.shape == theirs.shape == (200, 40)

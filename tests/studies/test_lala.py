@@ -55,6 +55,11 @@ def test_table_5_and_the_advice_follow_validation(scenarios):
     assert f"{deployed['guide']} in guide" in " ".join(scenarios.printed.split())
 
 
+def test_two_test_dialogues_give_no_interval(scenarios):
+    assert len(scenarios.rows("tables/table5.csv")) == 3
+    assert {row["At 20%"]["low"] for row in scenarios.table("table5")} == {None}
+
+
 def test_the_page_is_offline_and_a_name_stays_text(scenarios):
     report = scenarios.folder / "report"
     page = (report / "report.html").read_text("utf-8")

@@ -16,9 +16,10 @@ def spoken():
 
 @pytest.mark.parametrize("form", coin_flips.FORMS)
 def test_the_model_scores_at_chance(spoken, tmp_path, form):
-    metrics = coin_flips.figures(tmp_path, form, spoken, 10 if "copies" in form else 20, epochs=6, calibration_folds=0)
-    # A model that finds a leak scores above chance. This is three standard errors above, for 100 pauses.
-    assert metrics["model"]["auc"]["value"] < 0.67
+    dialogues = 10 if "copies" in form else 16
+    metrics = coin_flips.figures(tmp_path, form, spoken, dialogues, unseen=16, epochs=6, calibration_folds=0)
+    assert metrics["data"]["pauses"] > 400
+    assert metrics["model"]["auc"]["value"] == pytest.approx(0.5, abs=0.085)  # three standard errors
     assert metrics["verdict"]["outcome"] != "sooner"
 
 

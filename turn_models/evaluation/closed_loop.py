@@ -23,16 +23,9 @@ def adapted(scored: Scored) -> Scored:
         for _, indices in groupby(sorted(np.flatnonzero(scored.policy_of == number).tolist(), key=side), side):
             patience.new_dialogue()
             for index in indices:
-                pause, place_wait_s = scored.pauses[index], _wait_s(scored, index, policy, patience.scale)
+                pause = scored.pauses[index]
+                place_wait_s = float(policy.wait_in(scored.scores, index, policy.level, patience.scale))
                 waits_s[index] = wait_s = patience.for_speaker(place_wait_s, policy.max_wait_s)
                 if not pause.is_end and is_seen(pause.gap_s, wait_s):
                     patience.saw_hold(pause.gap_s, place_wait_s, wait_s if pause.gap_s > wait_s else None)
     return replace(scored, given_waits_s=waits_s)
-
-
-def _wait_s(scored: Scored, index: int, policy: WaitPolicy, scale: float) -> float:
-    scores, wait_s = scored.scores, np.inf
-    for row in range(scores.first_rows[index], scores.last_rows[index] + 1):
-        if wait_s >= scores.from_s[row]:
-            wait_s = float(policy.crossing(scores.logits[row], scores.from_s[row], policy.level, scale))
-    return wait_s

@@ -138,14 +138,20 @@ class WaitPolicy:
         wait_s = scale * np.interp(levels, urgency, TIMES_S)
         return np.minimum(np.maximum(wait_s, max(self.min_wait_s, from_s)), self.max_wait_s)
 
+    def wait_in(self, scores: Scores, pause: int, levels: Any, scale: float = 1.0) -> np.ndarray:
+        """The wait at each level, where each opinion can act until the next one replaces it."""
+        first, last = scores.first_rows[pause], scores.last_rows[pause]
+        wait_s = self.crossing(scores.logits[first], scores.from_s[first], levels, scale)
+        for row in range(first + 1, last + 1):
+            revised_s = self.crossing(scores.logits[row], scores.from_s[row], levels, scale)
+            wait_s = np.where(wait_s < scores.from_s[row], wait_s, revised_s)
+        return wait_s
+
     def sweep(self, scores: Scores, levels: np.ndarray = LEVELS) -> np.ndarray:
-        """[pauses, levels] The wait in seconds, where each opinion can act until the next one replaces it."""
-        waits_s = np.full((len(scores), len(levels)), self.max_wait_s, float)
-        until_s = np.append(scores.from_s[1:], np.inf)
-        until_s[scores.last_rows] = np.inf
-        for pause, logits, start_s, stop_s in zip(scores.pause, scores.logits, scores.from_s, until_s, strict=True):
-            wait_s = self.crossing(logits, start_s, levels)
-            np.minimum(waits_s[pause], wait_s, out=waits_s[pause], where=wait_s < stop_s)
+        """[pauses, levels] The wait in seconds."""
+        waits_s = np.empty((len(scores), len(levels)))
+        for pause in range(len(scores)):
+            waits_s[pause] = self.wait_in(scores, pause, levels)
         return waits_s
 
     def waits(self, scores: Scores) -> np.ndarray:
