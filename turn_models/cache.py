@@ -11,6 +11,8 @@ from typing import Any
 
 from turn_models import files
 
+_LONG_FILE_BYTES = 4 << 20  # the hash of a longer file is kept, so that a second run need not read it
+
 
 def default_folder() -> Path:
     """It is made if it is missing, for its owner alone."""
@@ -20,15 +22,24 @@ def default_folder() -> Path:
     return folder
 
 
-def content_hash(path: Path) -> str:
+def stamps(path: Path) -> tuple[int, ...]:
+    """They change whenever the file does, even if its size and date are put back."""
     status = path.stat()
-    return _hash(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def content_hash(path: Path) -> str:
+    return _hash(path, stamps(path))
 
 
 @lru_cache(maxsize=65536)
-def _hash(path: Path, *_status: int) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def _hash(path: Path, known_by: tuple[int, ...]) -> str:
+    def read() -> str:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+
+    is_long = path.stat().st_size > _LONG_FILE_BYTES
+    return remembered(["hash", str(path.resolve()), known_by], read) if is_long else read()
 
 
 def key_of(description: Any) -> str:

@@ -49,13 +49,12 @@ class Rhythms:
             insort(self._anchors, (end_s, rhythm))
 
     def find(self, rhythm: Rhythm) -> Rhythm | None:
+        near: dict[int, Rhythm] = {}
         for end_s in rhythm.ends_s[-_ANCHORS:]:
             first = bisect_left(self._anchors, end_s - _SHIFT_S, key=lambda anchor: anchor[0])
             stop = bisect_right(self._anchors, end_s + _SHIFT_S, key=lambda anchor: anchor[0])
-            for _, known in self._anchors[first:stop]:
-                if known.matches(rhythm):
-                    return known
-        return None
+            near |= {id(known): known for _, known in self._anchors[first:stop]}
+        return next((known for known in near.values() if known.matches(rhythm)), None)
 
 
 def mark_copies(dialogues: Sequence[LabelledDialogue]) -> list[LabelledDialogue]:

@@ -21,6 +21,7 @@ RATES = tuple(percent / 100 for percent in range(1, 51))
 _TYPICAL_HOLD_S = 0.6
 _AS_GOOD_HOLDS = 100  # count as much as the typical ones. Fewer come from few people, and the detector adapts anyway
 _PLENTY = 1000  # holds, beside which the typical ones make no difference
+_MOST_HOLDS = 12_000  # of more, an even sample sets a rate of 10% to within half a point
 _LEVEL_RANGE = (-100.0, 1000.0)  # from answering at once to always waiting the longest
 _SECTIONS, _ROUNDS = 32, 6  # narrows that range to a millionth
 
@@ -41,7 +42,9 @@ def choose_operating_points(policy: WaitPolicy, scores: Scores, outcomes: Outcom
 
 
 def levels_for(policy: Policy, scores: Scores, outcomes: Outcomes, rates: Sequence[float]) -> np.ndarray:
-    scores, outcomes = scores.select(~outcomes.is_end), outcomes.select(~outcomes.is_end)
+    holds = ~outcomes.is_end
+    holds &= np.cumsum(holds) % (1 + holds.sum() // _MOST_HOLDS) == 0
+    scores, outcomes = scores.select(holds), outcomes.select(holds)
     measured = measured_levels(policy, scores, outcomes, rates)
     if len(outcomes) >= _PLENTY:
         return measured

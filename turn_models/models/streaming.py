@@ -15,6 +15,7 @@ from turn_models.features.steps import MOST_ACTS
 from turn_models.models.branches import decisions, named
 from turn_models.models.family import Blueprint, Family, Network
 from turn_models.models.hold_length import KNOTS_S
+from turn_models.models.short_gru import ShortGru
 from turn_models.runtime.inputs.declared import AUDIO, TIMES, WORDS
 from turn_models.runtime.inputs.pieces import BUCKETS, NOTHING, UNITS
 
@@ -61,7 +62,7 @@ def build(blueprint: Blueprint) -> Network:
 def read_pieces(pieces: keras.KerasTensor, dropout: float | None) -> tuple[keras.KerasTensor, keras.KerasTensor]:
     """[batch, UNITS, width] Each unit with those before it, oldest first. Also the facts, as one vector."""
     vectors = ops.sum(layers.Embedding(BUCKETS, _EMBEDDING, name="piece_vectors")(pieces), 2)
-    reader = layers.GRU(_PHRASE_UNITS, return_sequences=True, go_backwards=True, name="phrases")
+    reader = ShortGru(_PHRASE_UNITS, name="phrases")
     return reader(layers.Dropout(dropout)(vectors[:, :UNITS])), layers.Flatten()(vectors[:, UNITS:])
 
 

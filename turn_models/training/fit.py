@@ -84,7 +84,8 @@ class Trainer:
             if settings.averaging:
                 _assign(weights, average)
             for name, head in self._heads.items():
-                scores = validate(self._predictors[name](validation), validation, self._losses, settings.target_cut_in)
+                outputs = self._predictors[name](validation, settled_only=True)
+                scores = validate(outputs, validation, self._losses, settings.target_cut_in)
                 figures |= {f"validation_{figure}/{name}": value for figure, value in scores.items()}
                 history.merits.setdefault(name, []).extend(self._cluster.mean([merit(scores, settings.keep)]))
                 if history.best_epoch(name) == epoch:
@@ -111,7 +112,7 @@ class Trainer:
 
     def _epoch(self, dataset: Any, count: int, epoch: int, epochs: int, average: list[np.ndarray]) -> dict[str, float]:
         self._seed.assign(np.random.default_rng([self._settings.seed, epoch]).integers(1, 2**31))
-        batches = iter(dataset)
+        batches, weights = iter(dataset), self._model.trainable_variables
         totals: dict[str, float] = defaultdict(float)
         for number in progress(range(count), f"Epoch {epoch} of at most {epochs}"):
             started_s = time.monotonic()
@@ -122,8 +123,8 @@ class Trainer:
             if self._settings.averaging:
                 done = (epoch - 1) * count + number
                 decay = min(self._settings.averaging, (1 + done) / (4 + done))
-                for mean, value in zip(average, _values(self._model.trainable_variables), strict=True):
-                    mean += (1 - decay) * (value - mean)
+                for mean, weight in zip(average, weights, strict=True):
+                    mean += (1 - decay) * (weight.value.numpy() - mean)
         if not np.isfinite(sum(totals.values())):
             raise InputError(f"The loss is no longer a number in epoch {epoch}. Lower --learning_rate.")
         return {**totals, "learning_rate": float(self._optimizer.learning_rate.numpy())}

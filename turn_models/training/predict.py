@@ -31,9 +31,11 @@ class Predictor:
     def __init__(self, model: keras.Model) -> None:
         self.model = model
 
-    def __call__(self, steps: Steps) -> Batch:
+    def __call__(self, steps: Steps, settled_only: bool = False) -> Batch:
+        """With `settled_only`, the rows that a later word revises may be left at zero."""
         outputs: Batch = {}
-        for rows, values in self._with_state(steps) if steps.spec.carries_state else self._without_state(steps):
+        parts = self._with_state(steps, settled_only) if steps.spec.carries_state else self._without_state(steps)
+        for rows, values in parts:
             for name, value in values.items():
                 if name not in outputs:
                     outputs[name] = np.zeros((len(steps), *value.shape[1:]), np.float32)
@@ -52,14 +54,14 @@ class Predictor:
         batches = np.array_split(np.argsort(steps.lengths, kind="stable"), -(-len(steps) // _BATCH))
         return [(rows, self.run(steps.batch(rows))) for rows in progress(batches, "Scoring")]
 
-    def _with_state(self, steps: Steps) -> list[tuple[np.ndarray, Batch]]:
+    def _with_state(self, steps: Steps, settled_only: bool) -> list[tuple[np.ndarray, Batch]]:
         """Whole dialogues with the state carried through, and then each earlier view as a branch off that state."""
         states = np.zeros((len(steps) + 1, self.model.input["state"].shape[1]), np.float32)  # the last stays empty
         stretches = defaultdict(list)
         for sequence in steps.sequences():
             for first in range(0, len(sequence), _STRETCH):
                 stretches[first].append(sequence[first : first + _STRETCH])
-        branches = list(np.flatnonzero(~steps.settled)[:, None])
+        branches = [] if settled_only else list(np.flatnonzero(~steps.settled)[:, None])
         parts = []
         for lanes in (*stretches.values(), branches):
             width = max(map(len, lanes), default=1)

@@ -86,8 +86,8 @@ def _speech(dialogue: Dialogue, tracks: list[Track]) -> np.ndarray:
     rows = {speaker: tracks.index(track) for speaker, track in dialogue.tracks.items() if track in tracks}
     end_s = max(segment.end_s for segment in dialogue.segments if segment.speaker in rows)
     speech = np.zeros((len(tracks) + 1, math.ceil(end_s / _STEP_S) + _LEAST_STEPS), bool)
-    for segment in dialogue.segments:
-        start, stop = (max(0, round(time_s / _STEP_S)) for time_s in (segment.start_s, segment.end_s))
+    spans = np.rint(np.array([(segment.start_s, segment.end_s) for segment in dialogue.segments]) / _STEP_S)
+    for segment, (start, stop) in zip(dialogue.segments, spans.clip(0).astype(int).tolist(), strict=True):
         speech[rows.get(segment.speaker, -1), start:stop] = True
     return speech
 

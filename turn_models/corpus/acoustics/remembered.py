@@ -12,13 +12,8 @@ from turn_models.runtime.audio import vad
 
 def remembered(question: Any, tracks: Iterable[Track], listen: Callable[[], Any]) -> Any:
     """`question` holds all else that the answer depends on. A file is known by its stamps, as hashing it is slow."""
-    files = [[str(track.path.resolve()), track.channel, track.offset_s, *_stamps(track.path)] for track in tracks]
+    files = [[str(track.path.resolve()), track.channel, track.offset_s, *cache.stamps(track.path)] for track in tracks]
     return cache.remembered([_code(), question, files], listen)
-
-
-def _stamps(path: Path) -> tuple[int, ...]:
-    status = path.stat()
-    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 @once
