@@ -2,7 +2,7 @@
 
     python -m tools.pretrain --data ../shared/data --work runs/pretrain
 
-It needs the `pretrain` extra, and takes about three hours on one core. A second process may run `--only teachers`.
+It needs the `pretrain` extra, and takes about four hours on one core. A second process may run `--only teachers`.
 """
 
 import argparse
@@ -16,7 +16,7 @@ import numpy as np
 from turn_models import ExportSettings, StarterSettings, export, files, starter
 from turn_models.backend import start_tensorflow
 
-STUDENT_STEPS = 8000
+STUDENT_STEPS = 18_000
 
 
 def vad(data: Path, work: Path) -> None:
@@ -27,26 +27,34 @@ def vad(data: Path, work: Path) -> None:
 
 
 def teachers(data: Path, work: Path) -> None:
+    from tools.pretrain.hesitations import alter
     from tools.pretrain.synthetic_speech import synthesize
     from tools.pretrain.teachers import ask_teachers
 
-    paths = [*synthesize(data, work / "synthetic"), *sorted((data / "speech").glob("*.opus"))]
+    real = sorted((data / "speech").glob("*.opus"))
+    paths = [*real, *synthesize(data, work / "synthetic"), *(alter(path, work / "synthetic") for path in real)]
     ask_teachers(paths, data / "noise", work / "teachers")
 
 
-def encoders(data: Path, work: Path) -> None:
-    from tools.pretrain.answers import Answers
-    from tools.pretrain.small_encoder import train_student
-    from tools.pretrain.teachers import WHISPER
-    from turn_models.models.encoders import student, whisper
-    from turn_models.models.encoders.files import PRETRAINED, WHISPER_HEAD, convert_encoder
+def large_encoder(data: Path, work: Path) -> None:
+    from tools.pretrain.answers import read_answers
+    from tools.pretrain.large_encoder import train_head
+    from turn_models.models.encoders.files import WHISPER_HEAD
 
-    answers = Answers.read(work / "teachers")
+    head = train_head(read_answers(work / "teachers"), data / "noise", work / "quick_endings.npy")
     with files.atomic(WHISPER_HEAD) as scratch:
-        np.savez(scratch, allow_pickle=False, digest=whisper.Whisper.load(WHISPER).digest, **answers.whisper_head)
-    network = train_student(answers, data / "noise", work / "student.npz", STUDENT_STEPS)
+        np.savez(scratch, allow_pickle=False, **head)
+
+
+def small_encoder(data: Path, work: Path) -> None:
+    from tools.pretrain.answers import for_student
+    from tools.pretrain.small_encoder import train_student
+    from turn_models.models.encoders import student
+    from turn_models.models.encoders.files import PRETRAINED, convert_encoder
+
+    network = train_student(for_student(work / "teachers"), data / "noise", work / "student.npz", STUDENT_STEPS)
     files.write_bytes(
-        PRETRAINED / "sound.tflite", convert_encoder("sound", whisper.WINDOW_SAMPLES, student.log_mel, network)
+        PRETRAINED / "sound.tflite", convert_encoder("sound", student.WINDOW_SAMPLES, student.log_mel, network)
     )
 
 
@@ -70,7 +78,7 @@ def models(data: Path, work: Path) -> None:
             print(exported)
 
 
-STAGES = {stage.__name__: stage for stage in (vad, teachers, encoders, readers, models)}
+STAGES = {stage.__name__: stage for stage in (vad, teachers, large_encoder, small_encoder, readers, models)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)

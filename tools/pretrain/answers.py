@@ -1,41 +1,38 @@
 """The teachers' answers, gathered and brought to the form in which the small encoder learns them."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from sklearn.decomposition import PCA
-from sklearn.linear_model import LogisticRegression
 
-from tools.pretrain.teachers import AFTER_SAMPLES
+from tools.pretrain.clips import HELD_OUT
+from tools.pretrain.heads import fit_head, standard
 
 COMPONENTS = 96
-_HELD_OUT = 0.04  # of each file, from its end
-_CUT_WEIGHT = 0.3  # a cut is a hold, but no real pause
+Answers = dict[str, np.ndarray]  # each has a row for every ending
 
 
-@dataclass(frozen=True)
-class Answers:
-    arrays: dict[str, np.ndarray]  # each has a row for every ending
-    whisper_head: dict[str, np.ndarray]  # the `mean` and `spread` of its ending, and `weights` that give a unit score
+def read_answers(folder: Path, *names: str) -> Answers:
+    """The samples and labels, and these further arrays."""
+    paths = sorted(folder.glob("[!.]*.npz"))
+    names = ("samples", "is_end", "is_cut", "smart_turn", *names)
+    answers = {name: np.concatenate([np.load(path)[name] for path in paths]) for name in names}
+    sizes = [len(np.load(path)["is_end"]) for path in paths]
+    answers["held_out"] = np.concatenate([np.arange(size) >= (1 - HELD_OUT) * size for size in sizes])
+    for kind in ("synthetic", "altered"):
+        answers[kind] = np.repeat([path.stem.startswith(kind) for path in paths], sizes)
+    answers["smart_turn"] = np.clip(answers["smart_turn"], -5, 5)
+    return answers
 
-    @classmethod
-    def read(cls, folder: Path) -> "Answers":
-        paths = sorted(folder.glob("[!.]*.npz"))
-        arrays = {name: np.concatenate([np.load(path)[name] for path in paths]) for name in np.load(paths[0]).files}
-        sizes = [len(np.load(path)["is_end"]) for path in paths]
-        arrays["held_out"] = np.concatenate([np.arange(size) >= (1 - _HELD_OUT) * size for size in sizes])
-        arrays["synthetic"] = np.repeat([path.stem.startswith("synthetic") for path in paths], sizes)
-        for name in ("layer2", "layer3"):
-            arrays[name] = _components(arrays[name])
-        head = _fit_head(arrays)
-        ending = (arrays["ending"] - head["mean"]) / head["spread"]
-        arrays["ending"] = _components(ending[:, None])[:, 0]
-        smart_turn = np.clip(arrays.pop("smart_turn"), -5, 5)
-        arrays["scores"] = np.column_stack(
-            [ending @ head["weights"], (smart_turn - smart_turn.mean()) / smart_turn.std()]
-        )
-        return cls(arrays, head)
+
+def for_student(folder: Path) -> Answers:
+    answers = read_answers(folder, "layer2", "layer3", "ending")
+    for name in ("layer2", "layer3"):
+        answers[name] = _components(answers[name])
+    ending = standard(answers["ending"])
+    answers["ending"] = _components(ending[:, None])[:, 0]
+    answers["scores"] = standard(np.column_stack([ending @ fit_head(ending, answers), answers["smart_turn"]]))
+    return answers
 
 
 def _components(states: np.ndarray) -> np.ndarray:
@@ -47,17 +44,3 @@ def _components(states: np.ndarray) -> np.ndarray:
     scale = pca.explained_variance_**-0.25
     basis = (pca.components_.T * scale / spread[:, None] / np.sqrt(np.mean(scale**-2))).astype(np.float32)
     return np.concatenate([((part - usual) @ basis).astype(np.float16) for part in np.array_split(states, 50)])
-
-
-def _fit_head(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """A cautious linear head, since read sentences are far easier than conversation."""
-    mean, spread = arrays["ending"].mean(0), arrays["ending"].std(0)
-    ending, fitted = (arrays["ending"] - mean) / spread, ~arrays["held_out"]
-    # These two may explain what they can of the label, so that the head does not learn to detect them.
-    heard = np.array([np.mean(np.abs(row[:-AFTER_SAMPLES:40]) > 1e-4) for row in arrays["samples"]])
-    nuisance = 100 * np.column_stack([heard, arrays["synthetic"]])
-    weights = np.where(arrays["is_cut"], _CUT_WEIGHT, np.where(arrays["synthetic"], 1.5, 1.0))
-    model = LogisticRegression(C=0.001, max_iter=1000)
-    model.fit(np.column_stack([ending, nuisance])[fitted], arrays["is_end"][fitted], weights[fitted])
-    direction = model.coef_[0, : ending.shape[1]]
-    return {"mean": mean, "spread": spread, "weights": (direction / (ending @ direction).std()).astype(np.float32)}

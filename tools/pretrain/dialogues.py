@@ -39,13 +39,13 @@ def simulated(data: Path, language: str) -> Parts:
         talk = service_talk.ENGLISH.asking(
             _questions(orders + read_dialogues(data / "text" / "meetings_en.txt.xz"), "en")
         )
-        written = [talk.dialogue(chance) for _ in range(900)] + [talk.confirming(chance) for _ in range(2000)]
+        written = [talk.dialogue(chance) for _ in range(900)] + [talk.confirming(chance) for _ in range(5000)]
         written += [service_talk.EXPLAINING.dialogue(chance) for _ in range(300)]
         written += [[turn for order in orders[first : first + 4] for turn in order] for first in range(0, 1600, 4)]
     else:
         chats = read_dialogues(data / "ja_chat" / "utterances.txt.xz")
         talk = service_talk.JAPANESE.asking(_questions(chats, "ja"))
-        written = [talk.dialogue(chance) for _ in range(900)]
+        written = [talk.dialogue(chance) for _ in range(900)] + [talk.confirming(chance) for _ in range(1500)]
         written += read_dialogues(data / "text" / "hotels_ja.txt.xz")
         written += [_some_joined(chat, chance) for chat in chance.sample(chats, 600)]
     made = (spoken(f"{language}{number}", turns, LANGUAGES[language], chance) for number, turns in enumerate(written))

@@ -1,15 +1,14 @@
 """Cuts clips of single utterances at their pauses: the end of a clip is an end, and a pause inside it a hold."""
 
-import csv
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
-import soundfile
 from scipy.ndimage import uniform_filter1d
 
+from tools.pretrain.clips import read_clips
 from turn_models.runtime.audio.vad import FRAME, FRAME_S, VAD_RATE, PauseSegmenter, Vad
 
 AFTER_S = 0.2  # of the pause that is kept after each ending
@@ -26,12 +25,8 @@ class Ending:
 
 def endings(path: Path, chance: np.random.Generator) -> Iterator[Ending]:
     """The VAD places ends and holds alike, so where a clip was trimmed says nothing of its label."""
-    audio, _ = soundfile.read(path, dtype="float32")
     vad = Vad()
-    with path.with_suffix(".csv").open(encoding="utf-8") as table:
-        rows = list(csv.DictReader(table))
-    for row in rows:
-        clip = audio[round(float(row["start"]) * VAD_RATE) : round(float(row["end"]) * VAD_RATE)]
+    for clip, row in read_clips(path):
         floor = _floor(clip)
         clip = np.concatenate([clip, floor])
         if not (spans := _speech(clip, vad)) or spans[-1][1] - spans[0][0] < 0.15:

@@ -20,7 +20,7 @@ from turn_models.runtime.inputs.timing import Context, Speech, Word
 
 GOES_ON, COMMA, SENTENCE, TURN, QUESTION = range(5)  # what follows a unit
 _COMMON_UNITS = 255
-_WINDOWS = 450_000
+_WINDOWS = 1_400_000
 _log = logging.getLogger(__name__)
 
 MarkedTurn = list[tuple[str, int]]  # each unit, and what follows it

@@ -21,7 +21,7 @@ from turn_models.training.losses import Losses
 from turn_models.training.plan import blueprint_of
 from turn_models.training.ready_made import ready_settings
 
-_EPOCHS = {"en": 6, "ja": 3}
+_EPOCHS = {"en": 5, "ja": 3}
 _HAZARD_SHARE = 0.55  # what it knows of the lengths of holds carries over only in part to a new place
 _log = logging.getLogger(__name__)
 

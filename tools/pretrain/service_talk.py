@@ -86,8 +86,8 @@ ENGLISH = Talk(
             "Is that correct?/Would you like to {do} your {thing}?/Do you have your {thing} number?/Is {day} okay?/"
             "Are you ready?/Shall I go ahead?/Did you say {city}?/Can I {do} that for you?/Have you been here before?/"
             "Do you want a receipt?/Does that work for you?/Am I speaking with {first}?/Is this your first visit?",
-            "{yes}./" * 14
-            + "{no}./" * 9
+            "{yes}./" * 20
+            + "{no}./" * 16
             + "{yes}, {ask}/no, | {wish} {do} my {thing}./{yes}, but | {ask}/well, | {no}.",
         ),
         (

@@ -8,6 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from tools.pretrain.answers import COMPONENTS, Answers
+from tools.pretrain.heads import midpoint
 from tools.pretrain.surroundings import RATE, Surroundings
 from tools.pretrain.teachers import AFTER_SAMPLES
 from turn_models import files
@@ -21,8 +22,8 @@ _LOSS_WEIGHTS = {"layer2": 1.0, "layer3": 1.5, "ending": 0.7, "scores": 1.0}
 _log = logging.getLogger(__name__)
 
 
-def train_student(answers: Answers, noise_folder: Path, checkpoint: Path, steps: int) -> keras.Model:
-    """Frames -> `sound`: the score of an end, and then the embedding, each with a mean of 0 and a spread of 1."""
+def train_student(arrays: Answers, noise_folder: Path, checkpoint: Path, steps: int) -> keras.Model:
+    """Frames -> `sound`: the score of an end, and then the embedding, with spreads of 1. 0 is no evidence."""
     keras.utils.set_random_seed(0)
     network = student.network()
     heads = {name: keras.layers.Dense(COMPONENTS)(network.output[states]) for name, (states, _) in _LAYERS.items()}
@@ -50,7 +51,7 @@ def train_student(answers: Answers, noise_folder: Path, checkpoint: Path, steps:
         optimizer.apply(tape.gradient(total, model.trainable_variables), model.trainable_variables)
         return losses
 
-    arrays, log_mel, losses = answers.arrays, tf.function(student.log_mel), []
+    log_mel, losses = tf.function(student.log_mel), []
     surroundings, rows = Surroundings(noise_folder, arrays["samples"]), np.flatnonzero(~arrays["held_out"])
     for number in range(int(optimizer.iterations.numpy()), steps):
         chance = np.random.default_rng(number)
@@ -60,7 +61,7 @@ def train_student(answers: Answers, noise_folder: Path, checkpoint: Path, steps:
         if (number + 1) % _SAVE_STEPS == 0 or number + 1 == steps:
             with files.atomic(checkpoint) as scratch:
                 np.savez(scratch, *(variable.numpy() for variable in variables))
-            real = np.flatnonzero(arrays["held_out"] & ~arrays["is_cut"])
+            real = np.flatnonzero(arrays["held_out"] & ~arrays["is_cut"] & ~arrays["altered"])
             scores = _outputs(model, arrays["samples"][real])["scores"]
             agreement = [
                 np.corrcoef(ours, theirs)[0, 1] for ours, theirs in zip(scores.T, arrays["scores"][real].T, strict=True)
@@ -71,11 +72,11 @@ def train_student(answers: Answers, noise_folder: Path, checkpoint: Path, steps:
                 number + 1,
                 *figures,
             )
-    return _standardized(model, arrays["samples"][rows[::10]])
+    return _standardized(model, arrays["samples"][rows[::10]], arrays["is_end"][rows[::10]])
 
 
 def _altered(
-    arrays: dict[str, np.ndarray], rows: np.ndarray, surroundings: Surroundings, chance: np.random.Generator
+    arrays: Answers, rows: np.ndarray, surroundings: Surroundings, chance: np.random.Generator
 ) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     """Faster or slower, in other surroundings, and stopped as early or late as a VAD or an annotator might."""
     speeds = np.exp(chance.uniform(-0.15, 0.15, (len(rows), 1)))
@@ -104,7 +105,7 @@ def _outputs(model: keras.Model, samples: np.ndarray) -> dict[str, np.ndarray]:
     return {name: np.concatenate([each[name] for each in outputs]) for name in ("scores", "embedding")}
 
 
-def _standardized(model: keras.Model, samples: np.ndarray) -> keras.Model:
+def _standardized(model: keras.Model, samples: np.ndarray, is_end: np.ndarray) -> keras.Model:
     outputs = _outputs(model, samples)
     embedding = outputs["embedding"].astype(np.float64)
     centred = embedding - embedding.mean(0)
@@ -114,5 +115,5 @@ def _standardized(model: keras.Model, samples: np.ndarray) -> keras.Model:
     kernel = np.column_stack([to_score, directions.T / np.maximum(spreads, 0.02 * spreads[0])])
     layer = keras.layers.Dense(kernel.shape[1])
     sound = layer(model.output["embedding"])
-    layer.set_weights([kernel, -embedding.mean(0) @ kernel])
+    layer.set_weights([kernel, -midpoint(embedding, is_end) @ kernel])
     return keras.Model(model.input, sound)

@@ -8,15 +8,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import soundfile
 import soxr
 
+from tools.pretrain.clips import RATE, write_clips
 from tools.pretrain.texts import read_dialogues
-from turn_models import files
-from turn_models.corpus.readers.tables import write_table
 from turn_models.progress import progress
 
-RATE = 16_000
 PARTS, CLIPS_IN_PART = 10, 500
 _VOICES = {  # Piper voices from public-domain recordings, with their shares
     "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx": 0.46,
@@ -43,7 +40,7 @@ def synthesize(data: Path, folder: Path) -> list[Path]:
     paths = [folder / f"synthetic{part:02}.flac" for part in range(PARTS)]
     for part, path in enumerate(paths):
         if not path.exists():
-            _write_part(path, _lines(data, random.Random(part)), random.Random(part))
+            write_clips(path, _spoken(path.name, _lines(data, random.Random(part)), random.Random(part)))
     return paths
 
 
@@ -72,22 +69,18 @@ def _lines(data: Path, chance: random.Random) -> Iterator[tuple[str, bool]]:
             yield " ".join(said[-_MOST_WORDS:]) + chance.choice([",", ",", ",", ""]), False
 
 
-def _write_part(path: Path, lines: Iterator[tuple[str, bool]], chance: random.Random) -> None:
+def _spoken(
+    title: str, lines: Iterator[tuple[str, bool]], chance: random.Random
+) -> Iterator[tuple[np.ndarray, str, bool]]:
     from piper import SynthesisConfig
 
     voices = [_voice(name) for name in _VOICES]
-    silence, pieces, rows, start_s = np.zeros(RATE // 4, np.float32), [], [], 0.0
-    for _, (text, is_end) in zip(progress(range(CLIPS_IN_PART), path.name), lines, strict=False):
+    for _, (text, is_end) in zip(progress(range(CLIPS_IN_PART), title), lines, strict=False):
         [voice] = chance.choices(voices, list(_VOICES.values()))
         style = SynthesisConfig(length_scale=chance.uniform(0.85, 1.2), noise_w_scale=chance.uniform(0.7, 1.1))
         spoken = np.concatenate([chunk.audio_float_array for chunk in voice.synthesize(text, style)])
         # Another rate moves pitch and formants, which makes three voices into many.
-        spoken = soxr.resample(spoken, voice.config.sample_rate * chance.uniform(0.87, 1.15), RATE)
-        pieces.append(np.concatenate([silence, 0.5 * spoken, silence]))
-        rows.append((round(start_s, 4), round(start_s := start_s + len(pieces[-1]) / RATE, 4), text, int(is_end)))
-    write_table(path.with_suffix(".csv"), ("start", "end", "text", "is_end"), rows)
-    with files.atomic(path) as scratch:
-        soundfile.write(scratch, np.concatenate(pieces), RATE)
+        yield soxr.resample(spoken, voice.config.sample_rate * chance.uniform(0.87, 1.15), RATE), text, is_end
 
 
 def _voice(name: str) -> Any:

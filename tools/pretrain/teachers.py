@@ -2,6 +2,7 @@
 
 import zlib
 from collections import defaultdict
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -16,13 +17,14 @@ from tools.pretrain.endings import AFTER_S, Ending, endings, quietest_near
 from tools.pretrain.surroundings import RATE, Surroundings
 from turn_models import files
 from turn_models.evaluation.peers.smart_turn import SmartTurn
-from turn_models.models.encoders.whisper import WINDOW_SAMPLES, Whisper
+from turn_models.models.encoders.whisper import FULL, WINDOW_SAMPLES, Pace, Whisper
 from turn_models.progress import progress
 from turn_models.runtime.audio.vad import VAD_RATE
 from turn_models.runtime.policy import logit
 from turn_models.tflite.converter import to_tflite
 
 WHISPER = "openai/whisper-base"
+WHISPER_HARSHNESS = 0.6
 AFTER_SAMPLES = round(AFTER_S * RATE)
 # Ends come late in a clip and holds often early, so more ends lose their start: length must not tell the label.
 _SHORTENED = {True: 0.45, False: 0.2}
@@ -46,13 +48,12 @@ def _answers(path: Path, noise_folder: Path) -> dict[str, Any]:
     chance = np.random.default_rng(zlib.crc32(path.name.encode()))
     found = list(endings(path, chance))
     windows = np.stack([_window(ending, chance) for ending in found])
-    surroundings, (smart_turn, log_mel, whisper) = Surroundings(noise_folder, windows), _teachers()
+    surroundings, smart_turn, whisper = Surroundings(noise_folder, windows), SmartTurn(), whisper_at(FULL)
     answers = defaultdict(list)
     for ending, window in zip(progress(found, path.name), windows, strict=True):
         # Smart Turn gets its best case. Whisper hears what it will hear in use, since a head is fitted on it.
         answers["smart_turn"].append(logit(smart_turn(ending.samples)))
-        heard = surroundings.apply(window, chance, harshness=0.6)[None, :WINDOW_SAMPLES]
-        states = whisper(frames=log_mel(samples=heard)["frames"])
+        states = whisper(surroundings.apply(window, chance, WHISPER_HARSHNESS))
         answers["ending"].append(states["ending"][0])
         for name, steps in (("layer2", 2), ("layer3", 4)):
             [layer] = states[name]
@@ -73,13 +74,14 @@ def _window(ending: Ending, chance: np.random.Generator) -> np.ndarray:
 
 
 @cache
-def _teachers() -> tuple[SmartTurn, Any, Any]:
+def whisper_at(pace: Pace) -> Callable[[np.ndarray], dict[str, np.ndarray]]:
+    """From a window to Whisper's states, rounded as they are on a device."""
     whisper = Whisper.load(WHISPER)
-    network = whisper.network()
+    network = whisper.network(pace)
     samples, frames = tf.TensorSpec((1, WINDOW_SAMPLES)), tf.TensorSpec((1, *network.input.shape[1:]))
     graphs = (
         to_tflite(lambda samples: {"frames": whisper.log_mel(samples)}, {"samples": samples}),
         to_tflite(lambda frames: network(frames), {"frames": frames}, "dynamic"),
     )
     log_mel, states = (Interpreter(model_content=graph, num_threads=1).get_signature_runner() for graph in graphs)
-    return SmartTurn(), log_mel, states
+    return lambda window: states(frames=log_mel(samples=window[None, :WINDOW_SAMPLES])["frames"])

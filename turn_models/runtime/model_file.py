@@ -81,7 +81,7 @@ def encode(graphs: Graphs, key: str, samples: np.ndarray) -> np.ndarray:
     if not samples.any():
         return np.zeros(output["shape"][1:], np.float32)
     size = graphs.inputs[key]["samples"]["shape"][1]
-    whole = samples if len(samples) == size else np.pad(samples, (size - len(samples), 0))
+    whole = samples[-size:] if len(samples) >= size else np.pad(samples, (size - len(samples), 0))
     return graphs.run(key, {"samples": whole})[name]
 
 

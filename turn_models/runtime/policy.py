@@ -15,7 +15,7 @@ _SUREST = 1e-7
 
 
 def logit(p: Any) -> np.ndarray:
-    clipped = np.clip(np.asarray(p, np.float64), _SUREST, 1 - _SUREST)
+    clipped = np.minimum(np.maximum(np.asarray(p, np.float64), _SUREST), 1 - _SUREST)  # np.clip is slower
     return np.log(clipped / (1 - clipped))
 
 

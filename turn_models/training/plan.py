@@ -11,6 +11,7 @@ from turn_models.corpus.intentions import NO_INTENTIONS
 from turn_models.features import words
 from turn_models.features.audio import track_of
 from turn_models.features.front_end import FRAMES_PER_S, samples_for
+from turn_models.models.encoders import student
 from turn_models.models.encoders.files import SMALL, encoder_file
 from turn_models.models.family import Blueprint, family_of
 from turn_models.runtime.errors import InputError
@@ -77,6 +78,8 @@ def blueprint_of(settings: TrainSettings, train: Sequence[LabelledDialogue], sou
         window_samples = settings.window_ms * settings.sample_rate // 1000
         if "samples" in names:
             window_samples = samples_for(settings.window_ms * FRAMES_PER_S // 1000 or 1, settings.sample_rate)
+        elif "sound" in names and "whisper" not in names:
+            window_samples = min(window_samples, student.WINDOW_SAMPLES)
         spec = replace(spec, sample_rate=settings.sample_rate, window_samples=window_samples)
     if spec.needs(WORDS):
         spec = replace(spec, max_tokens=family.max_tokens, recognizer_lag_s=lag_s)

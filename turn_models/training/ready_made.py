@@ -22,7 +22,7 @@ from turn_models.training.settings import DEFAULTS, TrainSettings
 
 # Logits for each unit of an encoder's score. No open corpus has both sound and words to fit them on. They are what
 # is right for a score whose ends and holds lie about one standard deviation apart.
-SCORE_WEIGHTS = {("sound",): (1.0,), ("sound", "whisper"): (0.6, 0.6)}
+SCORE_WEIGHTS = {("sound",): (1.0,), ("sound", "whisper"): (0.4, 0.8)}
 
 
 def ready_settings(

@@ -18,7 +18,7 @@ from turn_models.tflite.converter import to_tflite
 PRETRAINED = Path(__file__).parents[2] / "data" / "pretrained"
 WHISPER_HEAD = PRETRAINED / "whisper_base_head.npz"
 SMALL = "small"
-_VERSION = 1  # part of the cache key
+_VERSION = 2  # part of the cache key
 _log = logging.getLogger(__name__)
 
 

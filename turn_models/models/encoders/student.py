@@ -17,7 +17,8 @@ _READ_STEPS = 8
 def log_mel(samples: tf.Tensor) -> tf.Tensor:
     """[batch, samples] -> [batch, FRAMES, bands], from 0 to 1 whatever the gain."""
     samples = samples[:, -WINDOW_SAMPLES:]
-    bands = front_end.log_mel(samples / (tf.reduce_max(tf.abs(samples), 1, keepdims=True) + 1e-6), SAMPLE_RATE)
+    peak = tf.reduce_max(tf.abs(samples), 1, keepdims=True) + 1e-6
+    bands = front_end.log_mel(samples * (1 / peak), SAMPLE_RATE, quick=True)
     return tf.nn.relu((bands - tf.reduce_max(bands, (1, 2), keepdims=True)) / _RANGE + 1)
 
 

@@ -7,6 +7,7 @@ import json
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import keras
 import numpy as np
@@ -20,9 +21,18 @@ SAMPLE_RATE = 8000
 WINDOW_SAMPLES = 17_600  # 2.2 s
 _HOP, _FRAME = 80, 200  # Whisper's 10 and 25 ms
 _FRAMES = 240  # the window and then 0.2 s of silence, in which Whisper gathers what it makes of the ending
-_STEPS_KEPT = (120, 96, 64, 30)  # by each layer, at 50 a second: only the end is read, so the start drops out
-_SILENT_STEPS = 10
+_SILENT_FRAMES = 20
+_LAYERS = 4
 _WEIGHTS, _CONFIG = "model.safetensors", "config.json"
+
+
+class Pace(NamedTuple):
+    frames_in_step: int
+    steps_kept: tuple[int, int, int, int]  # by each layer: only the end is read, so the start drops out
+
+
+FULL = Pace(2, (120, 96, 64, 30))  # Whisper's own 50 steps a second
+QUICK = Pace(4, (52, 40, 26, 15))  # every other step, since neighbours say much the same
 
 
 @dataclass(frozen=True)
@@ -37,8 +47,8 @@ class Whisper:
 
         try:
             config = json.loads(_file(name, _CONFIG).read_bytes())
-            if config["model_type"] != "whisper" or config["encoder_layers"] < len(_STEPS_KEPT):
-                raise ValueError(f"it is no Whisper of {len(_STEPS_KEPT)} layers or more")
+            if config["model_type"] != "whisper" or config["encoder_layers"] < _LAYERS:
+                raise ValueError(f"it is no Whisper of {_LAYERS} layers or more")
             with safe_open(_file(name, _WEIGHTS), "np") as file:
                 keys = {key.partition("encoder.")[2]: key for key in file.keys()}  # noqa: SIM118
                 weights = {
@@ -77,22 +87,23 @@ class Whisper:
         bels = tf.reshape(tf.math.log(power + 1e-10) / np.log(10), [-1, _FRAMES, self.bands])
         return (tf.maximum(bels, tf.reduce_max(bels, (1, 2), keepdims=True) - 8) + 4) / 4
 
-    def network(self) -> keras.Model:
+    def network(self, pace: Pace = QUICK) -> keras.Model:
         """Log-mel frames -> `ending`, the mean state in the silence and just before it, and each layer's states."""
         frames = keras.Input((_FRAMES, self.bands))
         states = ops.gelu(self._convolution("conv1", frames, 1), approximate=False)
-        states = ops.gelu(self._convolution("conv2", states, 2), approximate=False)
-        states += self.weights["embed_positions.weight"][: _FRAMES // 2]
+        states = ops.gelu(self._convolution("conv2", states, pace.frames_in_step), approximate=False)
+        states += self.weights["embed_positions.weight"][: _FRAMES // 2 : pace.frames_in_step // 2]
         outputs = {}
-        for depth, kept in enumerate(_STEPS_KEPT):
+        for depth, kept in enumerate(pace.steps_kept):
             name = f"layers.{depth}"
             states = states[:, -kept:] + self._attention(name, self._norm(f"{name}.self_attn_layer_norm", states), kept)
-            if depth < len(_STEPS_KEPT) - 1:  # the last MLP would add 2 MB just before the states are averaged
+            if depth < _LAYERS - 1:  # the last MLP would add 2 MB just before the states are averaged
                 hidden = self._dense(f"{name}.fc1", self._norm(f"{name}.final_layer_norm", states))
                 states += self._dense(f"{name}.fc2", ops.gelu(hidden, approximate=False))
             outputs[f"layer{depth + 1}"] = states
         states = layers.LayerNormalization(epsilon=1e-5, center=False, scale=False)(states)
-        parts = states[:, -_SILENT_STEPS:], states[:, :-_SILENT_STEPS]
+        silent = _SILENT_FRAMES // pace.frames_in_step
+        parts = states[:, -silent:], states[:, :-silent]
         return keras.Model(frames, outputs | {"ending": ops.concatenate([ops.mean(part, 1) for part in parts], 1)})
 
     def _attention(self, layer: str, states: keras.KerasTensor, kept: int) -> keras.KerasTensor:
@@ -138,7 +149,7 @@ def _file(name: str, filename: str) -> Path:
 
 def _used(key: str) -> bool:
     kind, _, rest = key.partition(".")
-    return bool(key) and (kind != "layers" or int(rest.partition(".")[0]) < len(_STEPS_KEPT))
+    return bool(key) and (kind != "layers" or int(rest.partition(".")[0]) < _LAYERS)
 
 
 def _slaney_filters(bands: int) -> np.ndarray:

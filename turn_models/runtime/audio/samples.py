@@ -70,6 +70,8 @@ class RecentAudio:
         samples = self._samples[stop - round(size * self.sample_rate / sample_rate) : stop]
         if sample_rate != self.sample_rate:
             samples = soxr.resample(samples, self.sample_rate, sample_rate)[:size]
+            if len(samples) == size:
+                return samples
         window = np.zeros(size, np.float32)
         window[: len(samples)] = samples
         return window
