@@ -40,7 +40,7 @@ _SCRATCH = tempfile.TemporaryDirectory()
 
 
 @cache
-def ready(size: str, language: str = "en") -> Run:
+def ready(size: str, language: str) -> Run:
     folder = Path(_SCRATCH.name, f"{size}-{language}")
     return starter(StarterSettings(run_dir=folder, language=language, speech_encoder=SIZES[size])).with_lag(LAG_S)
 
@@ -93,11 +93,11 @@ def changed(name: str, change: Callable[[np.ndarray, float, int], np.ndarray]) -
 
 def sound() -> None:
     def audio_only(corpus: Sequence[LabelledDialogue]) -> list[Scored]:
-        return [scored(ready(size), f"{size}, no words", corpus, Condition.NO_WORDS) for size in SIZES]
+        return [scored(ready(size, "en"), f"{size}, no words", corpus, Condition.NO_WORDS) for size in SIZES]
 
     calls = dialogues("harper_valley")
-    with_words = [scored(ready(size), f"{size}, with words", calls) for size in SIZES]
-    alone = [scored(ready(size), f"{size}, no words or robot", calls, Condition.NEITHER) for size in SIZES]
+    with_words = [scored(ready(size, "en"), f"{size}, with words", calls) for size in SIZES]
+    alone = [scored(ready(size, "en"), f"{size}, no words or robot", calls, Condition.NEITHER) for size in SIZES]
     table = [*rows("Harper Valley", audio_only(calls) + alone + with_words, True)]
     table += rows("Repair calls", audio_only(dialogues("repair_calls")), True)
     for title, change in (("Harper Valley, noise at 15 dB", _noisy), ("Harper Valley, in a room", _in_a_room)):

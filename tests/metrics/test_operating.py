@@ -52,6 +52,17 @@ def test_a_few_holds_cannot_move_the_wait_far(gaps_s):
     assert 1.2 < timer_wait(outcomes, 0.1) < 2
 
 
+def test_a_few_dozen_holds_shorten_the_wait_more_readily_than_they_lengthen_it():
+    def wait_s(count, gap_s):
+        scores, is_end = Scores.constant(np.full(2 * count, 0.4)), np.arange(2 * count) < count
+        outcomes = Outcomes(is_end, np.full(2 * count, gap_s), np.zeros(2 * count))
+        return choose_operating_points(POLICY, scores, outcomes, 0.1).waits(scores)[0]
+
+    assert wait_s(30, 0.5) == pytest.approx((1.5 * 0.5) ** 0.5, abs=0.02)  # halfway from a typical timer's 1.5 s
+    assert wait_s(30, 4.5) == pytest.approx(1.6, abs=0.02)
+    assert wait_s(300, 4.5) > 4
+
+
 def test_a_short_longest_wait_puts_a_floor_under_the_rate():
     (scores, outcomes), hasty = holds(200, 0), replace(POLICY, max_wait_s=0.7)
     longer = (outcomes.gap_s > 0.7).sum()

@@ -19,9 +19,10 @@ from turn_models.runtime.policy import LEVELS, PAUSE_S, Policy, Scores, WaitPoli
 RATES = tuple(percent / 100 for percent in range(1, 51))
 # Typical holds are log-normal, and a tenth of them last over 1.5 s. That lies between telephone chat and a joint task.
 _TYPICAL_HOLD_S = 0.6
-_AS_GOOD_HOLDS = 100  # count as much as the typical ones. Fewer come from few people, and the detector adapts anyway
+_AS_GOOD_HOLDS = 30  # count as much as the typical ones
+_DOUBLING_HOLDS = 120  # can make the mean wait twice a typical timer's. Fewer come from few people
 _PLENTY = 1000  # holds, beside which the typical ones make no difference
-_MOST_HOLDS = 12_000  # of more, an even sample sets a rate of 10% to within half a point
+_MOST_PAUSES = 12_000  # of more, an even sample sets a rate of 10% to within half a point
 _LEVEL_RANGE = (-100.0, 1000.0)  # from answering at once to always waiting the longest
 _SECTIONS, _ROUNDS = 32, 6  # narrows that range to a millionth
 
@@ -30,8 +31,8 @@ def timer_wait(outcomes: Outcomes, target_cut_in: float, min_wait_s: float = PAU
     """The fixed wait for the target."""
     longest_first = np.sort(outcomes.holds_s)[::-1]
     allowed = np.clip(_allowed_cut_ins(len(longest_first), target_cut_in), 0, len(longest_first) - 1)
-    typical_s = _TYPICAL_HOLD_S * np.exp(-HOLD_SPREAD * special.ndtri(target_cut_in))
-    return max(float(_between(typical_s, max(longest_first[allowed], PAUSE_S), len(longest_first))), min_wait_s)
+    wanted_s = _between(_typical_timer_s(target_cut_in), max(longest_first[allowed], PAUSE_S), len(longest_first))
+    return max(float(min(wanted_s, _longest_mean_s(target_cut_in, len(longest_first)))), min_wait_s)
 
 
 def choose_operating_points(policy: WaitPolicy, scores: Scores, outcomes: Outcomes, target_cut_in: float) -> WaitPolicy:
@@ -42,21 +43,22 @@ def choose_operating_points(policy: WaitPolicy, scores: Scores, outcomes: Outcom
 
 
 def levels_for(policy: Policy, scores: Scores, outcomes: Outcomes, rates: Sequence[float]) -> np.ndarray:
-    holds = ~outcomes.is_end
-    holds &= np.cumsum(holds) % (1 + holds.sum() // _MOST_HOLDS) == 0
-    scores, outcomes = scores.select(holds), outcomes.select(holds)
-    measured = measured_levels(policy, scores, outcomes, rates)
-    if len(outcomes) >= _PLENTY:
+    holds = _sampled(~outcomes.is_end)
+    measured = measured_levels(policy, scores.select(holds), outcomes.select(holds), rates)
+    if (count := int(holds.sum())) >= _PLENTY:
         return measured
     # Levels are compared by the waits that they give, since equal steps in level are no equal steps in time.
     levels = np.unique([*LEVELS, *np.geomspace(LEVELS[-1], _LEVEL_RANGE[1], 100), *measured])
-    log_waits = np.log(policy.sweep(scores, levels))
+    log_waits = np.log(policy.sweep(scores.select(holds), levels))
     usual_s = np.exp(log_waits.mean(0))
     typical_cut_in = special.ndtr((np.log(_TYPICAL_HOLD_S) - log_waits) / HOLD_SPREAD).mean(0)
     typical_s = np.interp(np.negative(rates), -typical_cut_in, usual_s)
-    wanted_s = _between(typical_s, np.interp(measured, levels, usual_s), len(outcomes))
+    wanted_s = _between(typical_s, np.interp(measured, levels, usual_s), count)
     rising = np.diff(usual_s, prepend=0) > 0
-    return np.interp(wanted_s, usual_s[rising], levels[rising])
+    wanted = np.interp(wanted_s, usual_s[rising], levels[rising])
+    ends = _sampled(outcomes.is_end) if outcomes.is_end.any() else holds
+    mean_s = policy.sweep(scores.select(ends), levels).mean(0)
+    return np.minimum(wanted, np.interp(_longest_mean_s(rates, count), mean_s, levels))
 
 
 def measured_levels(policy: Policy, scores: Scores, holds: Outcomes, rates: Sequence[float]) -> np.ndarray:
@@ -77,11 +79,24 @@ def measured_levels(policy: Policy, scores: Scores, holds: Outcomes, rates: Sequ
     return high
 
 
+def _sampled(pauses: np.ndarray) -> np.ndarray:
+    return pauses & (np.cumsum(pauses) % (1 + pauses.sum() // _MOST_PAUSES) == 0)
+
+
 def _between(typical_s: Any, measured_s: Any, holds: int) -> np.ndarray:
     """One very long hold among a few must not set the wait, so the distance is limited before it is weighed."""
     reach = np.sqrt(holds) / 4
-    weight = 1 if holds >= _PLENTY else holds**3 / (holds**3 + _AS_GOOD_HOLDS**3)
+    weight = 1 if holds >= _PLENTY else holds / (holds + _AS_GOOD_HOLDS)
     return typical_s * np.exp(weight * np.clip(np.log(measured_s / typical_s), -reach, reach))
+
+
+def _typical_timer_s(rates: Any) -> np.ndarray:
+    return _TYPICAL_HOLD_S * np.exp(-HOLD_SPREAD * special.ndtri(rates))
+
+
+def _longest_mean_s(rates: Any, holds: int) -> np.ndarray:
+    """A slow robot is of no use, and the detector adapts anyway. So a long wait needs more evidence than a short one."""
+    return _typical_timer_s(rates) * (1 + (holds / _DOUBLING_HOLDS) ** 2)
 
 
 def _allowed_cut_ins(holds: int, rate: float) -> int:
