@@ -6,6 +6,7 @@ The rules were chosen on SpokenWOZ. Each wait is held at 0.7 s, so that only the
 """
 
 import json
+import logging
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -133,6 +134,7 @@ def not_speech() -> str:
 
 
 if __name__ == "__main__":
+    logging.disable(logging.WARNING)
     table = [row for name in sys.argv[1:] or ["harper_valley", "spokenwoz"] for row in rows(name)]
     print_table(table, ["", "", "Turns", "Ended on time %", "All turn ends"], 0)
     if not sys.argv[1:]:

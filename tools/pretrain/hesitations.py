@@ -115,7 +115,7 @@ def _stretched(voice: Voice, added: int) -> Voice:
 
 def _with_tune(voice: Voice, semitones: float, chance: np.random.Generator) -> Voice:
     """Over the last syllable or two, the pitch moves this far. A rise takes the place of the speaker's own fall."""
-    voice = _stretched(voice, chance.integers(0, 10))
+    voice = _stretched(voice, int(chance.integers(0, 10)))
     last, length = voice.vowels[-1], chance.integers(18, 40)
     share = np.clip((np.arange(len(voice.pitch_hz)) - last) / length + 1, 0, 1)
     start_hz = np.median(voice.pitch_hz[voice.vowels[-60:]])
@@ -124,12 +124,12 @@ def _with_tune(voice: Voice, semitones: float, chance: np.random.Generator) -> V
 
 
 def _drawn_out(voice: Voice, chance: np.random.Generator) -> Voice:
-    added = chance.integers(12, 45)
+    added = int(chance.integers(12, 45))
     voice = _stretched(voice, added)
     held = (np.arange(len(voice.pitch_hz)) > voice.vowels[-1] - added - 8) & (voice.pitch_hz > 0)
     pitch_hz = voice.pitch_hz.copy()
     pitch_hz[held] = _level_pitch(np.median(pitch_hz[held]), held.sum(), chance)
-    return replace(voice, pitch_hz=pitch_hz).faded(1, chance.integers(3, 10))
+    return replace(voice, pitch_hz=pitch_hz).faded(1, int(chance.integers(3, 10)))
 
 
 def _with_filler(before: Voice, voice: Voice, chance: np.random.Generator) -> Voice:
@@ -141,13 +141,13 @@ def _with_filler(before: Voice, voice: Voice, chance: np.random.Generator) -> Vo
         return vowels.envelope[:, (hertz > low_hz) & (hertz < high_hz)].sum(1) / vowels.envelope.sum(1)
 
     opened = chance.choice(np.argsort(share(450, 850) * share(1100, 1900) ** 0.5)[-15:])
-    closed, length = chance.choice(np.argsort(share(0, 400))[-8:]), chance.integers(25, 65)
+    closed, length = chance.choice(np.argsort(share(0, 400))[-8:]), int(chance.integers(25, 65))
     closing = np.clip((np.arange(length) - length * chance.uniform(0.4, 0.7)) / 4, 0, 1)[:, None] * chance.integers(2)
     logs = np.log(vowels.envelope[[opened, closed]])
     wavering = 2 * uniform_filter1d(uniform_filter1d(chance.standard_normal((length, len(hertz))), 8, 0), 16, 1)
     envelope = np.exp((1 - closing) * logs[0] + closing * logs[1] + wavering - chance.uniform(0.3, 1.8))
     pitch_hz = _level_pitch(np.percentile(vowels.pitch_hz, chance.uniform(15, 50)), length, chance)
-    filler = Voice(pitch_hz, envelope, vowels.breathiness[[opened] * length]).faded(4, chance.integers(4, 14))
+    filler = Voice(pitch_hz, envelope, vowels.breathiness[[opened] * length]).faded(4, int(chance.integers(4, 14)))
     silence = voice.at(np.full(chance.choice([1, 1, 5, 15, 40, 80, 200]), voice.level_db.argmin()))
     return before.then(replace(silence, pitch_hz=0 * silence.pitch_hz)).then(filler)
 

@@ -95,7 +95,7 @@ def _typical_timer_s(rates: Any) -> np.ndarray:
 
 
 def _longest_mean_s(rates: Any, holds: int) -> np.ndarray:
-    """A slow robot is of no use, and the detector adapts anyway. So a long wait needs more evidence than a short one."""
+    """A slow robot is of no use, and it adapts anyway. So a long wait needs more evidence than a short one."""
     return _typical_timer_s(rates) * (1 + (holds / _DOUBLING_HOLDS) ** 2)
 
 

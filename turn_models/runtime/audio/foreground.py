@@ -50,7 +50,7 @@ class Foreground:
             return
         self._quiet_frames = 0
         self._recent_db.append(level_db := 10 * math.log10(power))
-        if level_db > self._level_db - _UNDER_DB:
+        if level_db > self._bar_db():
             self._follow(min(self._recent_db))
             self.hides, self.late_s, self._soft_frames, self._has_waited = False, 0.0, 0, False
             return
@@ -64,6 +64,11 @@ class Foreground:
         elif self._soft_frames > (_TAIL_FRAMES if self._expected_frames else _DOUBT_FRAMES):
             self.hides, self.late_s = True, self._soft_frames * FRAME_S - _FADING_S
             self._expected_frames = max(self._expected_frames, self._soft_frames)
+
+    def _bar_db(self) -> float:
+        """What a frame must pass to be the user's. To break into loud background, it must stand out from that too."""
+        over_db = self._background_db + _OVER_BACKGROUND_DB if self.hides else -math.inf
+        return max(self._level_db - _UNDER_DB, min(over_db, self._level_db - _UNDER_DB / 2))
 
     def _follow(self, sustained_db: float) -> None:
         if self._level_db == -math.inf:
