@@ -65,14 +65,14 @@ def test_training_starts_from_it_and_the_report_sets_them_side_by_side(run, runs
     run("evaluate", f"--run_dir={runs('streaming_calls')}", f"--report_dir={tmp_path / 'report'}")
     [ready] = (each for each in metrics(tmp_path)["others"] if each["name"] == "ready-made")
     assert ready["over_model"]["auc"]["value"] < 0.05
-    afresh = ["--init_from=none", "--epochs=1", "--calibration_folds=0"]
-    run("train", f"--corpus={data / 'harper_valley'}", f"--run_dir={tmp_path / 'afresh'}", *afresh)
-    first, warm = (
-        json.loads((each / "run.json").read_text()) for each in (tmp_path / "afresh", runs("streaming_calls"))
-    )
+    # At this rate nothing is learned, so a run scores as what it started from.
+    still = [f"--corpus={data / 'switchboard_words'}", "--learning_rate=1e-7", "--epochs=1"]
+    run("train", *still, f"--run_dir={tmp_path / 'warm'}")
+    run("train", *still, f"--run_dir={tmp_path / 'afresh'}", "--init_from=none")
+    first, warm = (json.loads((tmp_path / name / "run.json").read_text()) for name in ("afresh", "warm"))
     assert first["ready_made"] is None
     areas = [each["training"]["epochs"][0]["validation_auc/streaming"] for each in (warm, first)]
-    assert areas[0] > areas[1] + 0.1
+    assert areas[0] > 0.7 > 0.6 > areas[1]
     assert first["vocabulary"] == warm["vocabulary"] == []
 
 

@@ -202,6 +202,7 @@ def test_the_readmes_recipe_on_a_dozen_calls_gives_a_usable_wait(run, data, tmp_
     holds = sum(pause.of_user and not pause.is_end for each in validation for pause in each.pauses)
     assert f" {holds} holds." in printed
     assert record(tmp_path)["usual_wait_s"] < 2.2
+    assert record(tmp_path)["settings"]["epochs"] == 5
 
 
 def test_too_few_dialogues(run, write_corpus, tmp_path):

@@ -22,6 +22,7 @@ from turn_models.training.settings import DEFAULTS, NEEDS, TrainSettings
 
 _INHERITED = ("layers", "units", "features", "window_ms", "sample_rate", "intention_weight")
 _DEFAULTS_OF_VERSION_1 = {"window_ms": 640}  # which the flags.txt of its runs list
+_PAUSES_FOR_EPOCH, _FEWEST_EPOCHS = 40, 5
 _log = logging.getLogger(__name__)
 
 
@@ -50,6 +51,10 @@ def settle(
     if settings.hold_weight > 1:
         chosen.setdefault("keep", "precision")
     chosen["inputs"] = _choose_inputs(settings.model, chosen.get("inputs"), family.reads, [*dialogues, *tested])
+    if settings.starts_ready_made:
+        # On little data, the validation part is too small to say when to stop.
+        pauses = sum(len(dialogue.pauses) for dialogue in dialogues)
+        chosen.setdefault("epochs", min(max(pauses // _PAUSES_FOR_EPOCH, _FEWEST_EPOCHS), DEFAULTS["epochs"]))
     chosen = DEFAULTS | family.defaults | chosen
     if AUDIO in NEEDS[chosen["inputs"]] and not chosen.get("sample_rate"):
         paths = {track.path for dialogue in dialogues for track in dialogue.tracks.values()}

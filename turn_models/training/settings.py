@@ -36,7 +36,9 @@ class TrainSettings(ModelSettings, CorpusSettings):
         3, "With under 200 validation holds, also calibrate on this many training folds; 0 for none.", low=0, high=20
     )
 
-    epochs: int | None = option(None, "The most epochs. 50, and 100 for `multitask`.", low=1, high=10000)
+    epochs: int | None = option(
+        None, "The most epochs. 50; 100 for `multitask`; fewer for `streaming` on little data.", low=1, high=10000
+    )
     patience: int | None = option(None, "Stop after this many epochs with no gain; 0 never stops.", low=0, high=10000)
     keep: str | None = option(
         None, "The validation figure by which the best epoch is kept.", choices=("macro_f1", "precision", "loss")
