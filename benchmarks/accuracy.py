@@ -112,10 +112,10 @@ def rows() -> None:
     """The calls with a row for each turn. The report's cut-in rate, beside a replay that has the true word times."""
     corpus = written([as_utterances(each) for each in dialogues("harper_valley")], OUT / "turn-rows")
     folder = trained("turn-rows-run", corpus, folds=3, recognizer_lag_ms=200)  # the default, as it reads no words
-    reported = figures_of(folder).model.operating_point.cut_in
-    replay = figures_of(folder, corpus=str(DATA / "harper_valley"), replay=True).replay
-    assert replay
-    print(f"Cut-ins: {shown(reported, 100, 1)}% reported, {shown(replay.operating_point.cut_in, 100, 1)}% in replay\n")
+    own, true = (figures_of(folder, corpus=each, replay=True) for each in (None, str(DATA / "harper_valley")))
+    for title, figures in (("reported", own.model), ("in replay", own.replay), ("with true word times", true.replay)):
+        assert figures
+        print(f"Cut-ins {title}: {shown(figures.operating_point.cut_in, 100, 1)}%")
 
 
 if __name__ == "__main__":

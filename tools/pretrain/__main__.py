@@ -2,7 +2,7 @@
 
     python -m tools.pretrain --data ../shared/data --work runs/pretrain
 
-It needs the `pretrain` extra, and takes about four hours on one core. A second process may run `--only teachers`.
+It needs the `pretrain` extra, and takes about three hours on one core. A second process may run `--only teachers`.
 """
 
 import argparse
