@@ -10,6 +10,7 @@ import time
 import zipfile
 from pathlib import Path
 
+from turn_models.runtime.audio.vad import SILERO
 from turn_models.runtime.graphs import Graphs
 from turn_models.runtime.inputs.declared import ENCODED
 from turn_models.runtime.model_file import StepModel
@@ -35,7 +36,7 @@ def check_readable(folder: Path) -> None:
         if path.suffix == ".json":
             json.loads(path.read_bytes())
         elif path.suffix == ".tflite":
-            Graphs(path.read_bytes()) if path.stem in ENCODED else StepModel(path)
+            Graphs(path.read_bytes()) if path.stem in (*ENCODED, SILERO.stem) else StepModel(path)
         elif path.suffix in (".npz", ".keras") and zipfile.ZipFile(path).testzip():
             raise SystemExit(f"{path} is damaged.")
 
