@@ -38,7 +38,7 @@ class Recognizer:
         if robot.echoes and not by_user and (robot.speaking or time_s < robot.end_s + LATEST_WORD_S):
             owed = self._final_s < self.speech_end_s > time_s - LATEST_WORD_S
             if not owed and not plainly_not_echo(text, robot.text):
-                if final:
+                if final and robot.is_first:
                     self._doubted = "" if resembles(text, robot.text) else f"{self._doubted} {text}"
                 return False
         if final and said == self._final:
