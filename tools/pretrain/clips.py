@@ -9,8 +9,9 @@ import soundfile
 
 from turn_models import files
 from turn_models.corpus.readers.tables import write_table
+from turn_models.runtime.audio.vad import VAD_RATE
 
-RATE = 16_000
+RATE = VAD_RATE  # the clips go to the VAD as they are
 HELD_OUT = 0.04  # of each file, from its end
 
 
