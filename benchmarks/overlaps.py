@@ -14,28 +14,28 @@ from benchmarks.data import dialogues
 from benchmarks.tables import LAG_S, print_table
 from turn_models.corpus.dialogue import Ipu
 from turn_models.runtime.audio.vad import FRAME_S
-from turn_models.runtime.overlaps import Overlap
+from turn_models.runtime.overlaps import Overlap, is_asking
 from turn_models.runtime.policy import PAUSE_S
 
 _LISTENING = {"b", "bh", "bk", "aa", "acknowledge"}  # continuers, acknowledgements and agreement
 _LAST_MOMENT_S = 0.5  # speech that starts nearer to the end of the other's is an answer
 
 
-def overlaps(name: str) -> Iterator[Ipu]:
+def overlaps(name: str) -> Iterator[tuple[Ipu, Ipu]]:
+    """Each with the speech that it began over."""
     for dialogue in dialogues(name):
-        other_ends_s: dict[str, float] = {}
+        latest: dict[str, Ipu] = {}
         for ipu in dialogue.ipus:
-            over = any(
-                end_s > ipu.start_s + _LAST_MOMENT_S for who, end_s in other_ends_s.items() if who != ipu.speaker
-            )
-            if over and all(row.act and row.text for row in ipu.segments):
-                yield ipu
-            other_ends_s[ipu.speaker] = ipu.end_s
+            others = (each for who, each in latest.items() if who != ipu.speaker)
+            other = next((each for each in others if each.end_s > ipu.start_s + _LAST_MOMENT_S), None)
+            if other and all(row.act and row.text for row in ipu.segments):
+                yield ipu, other
+            latest[ipu.speaker] = ipu
 
 
-def settled(ipu: Ipu, lag_s: float | None) -> tuple[bool, float]:
+def settled(ipu: Ipu, other: Ipu, lag_s: float | None) -> tuple[bool, float]:
     """Whether the detector's rule calls it a barge-in, and how long after its start."""
-    overlap = Overlap(ipu.start_s, "en", lag_s)
+    overlap = Overlap(ipu.start_s, "en", lag_s, is_asking(other.text, ipu.start_s - other.start_s))
     # The detector looks at each frame, and at each word as it comes.
     arrivals_s = sorted(row.end_s + lag_s for row in ipu.segments) if lag_s is not None else []
     for now_s in merge(count(ipu.start_s, FRAME_S), arrivals_s):
@@ -48,10 +48,10 @@ def settled(ipu: Ipu, lag_s: float | None) -> tuple[bool, float]:
 
 def rows(name: str) -> Iterator[list[object]]:
     found = list(overlaps(name))
-    truth = np.array([not {row.act for row in ipu.segments} <= _LISTENING for ipu in found])
-    durations_s = np.array([ipu.end_s - ipu.start_s for ipu in found])
+    truth = np.array([not {row.act for row in ipu.segments} <= _LISTENING for ipu, _ in found])
+    durations_s = np.array([ipu.end_s - ipu.start_s for ipu, _ in found])
     for lag_s in (LAG_S, None):
-        barges, delays_s = np.array([settled(ipu, lag_s) for ipu in found]).T
+        barges, delays_s = np.array([settled(*pair, lag_s) for pair in found]).T
         delays_s = delays_s[truth & (barges == 1)]
         by_duration = min(np.mean((durations_s >= limit_s) != truth) for limit_s in np.arange(0, delays_s.mean(), 0.01))
         errors = np.mean(barges != truth)

@@ -110,6 +110,23 @@ def test_the_words_settle_a_short_overlap(word, text, verdict):
     assert kinds(events + hear(detector, quiet(1)))[:2] == ["overlap", verdict]
 
 
+@pytest.mark.parametrize(
+    ("robot", "text", "verdict"),
+    [
+        ("Fine. Would you like me to book the table for seven in the evening?", "Yes.", "barge_in"),
+        ("do you want it it costs ten dollars and comes with a bag", "yeah", "barge_in"),
+        ("Would you like me to book the table for seven in the evening?", "mm hmm", "backchannel"),
+        ("Which of the two tables would you like me to book for the evening?", "yeah", "backchannel"),
+        ("The table is by the window and seats four people. Is that all right?", "yeah", "backchannel"),
+    ],
+)
+def test_a_yes_in_the_middle_of_a_question_answers_it(word, robot, text, verdict):
+    detector = robot_talks(timer(), robot)
+    events = hear(detector, word, quiet(0.25))
+    detector.push_text(text, final=True)
+    assert kinds(events + hear(detector, quiet(1)))[:2] == ["overlap", verdict]
+
+
 def test_a_long_objection_barges_in_within_0_7_s_and_ends_once_the_robot_has_stopped(sentences):
     detector = robot_talks(timer())
     events = hear(detector, sentences[0])
@@ -207,6 +224,12 @@ def test_a_talker_behind_the_user_takes_no_turn_however_long_the_user_is_silent(
     ends_s = times_s("turn_end", hear(timer(), user + talker))
     assert ends_s == pytest.approx(times_s("turn_end", hear(timer(), user)), abs=0.8)
     assert len(ends_s) == 2
+
+
+def test_a_louder_moment_of_a_talker_behind_the_user_is_no_turn(sentences, word):
+    talker = np.concatenate(sentences[5:8]) / 30
+    events = hear(timer(), sentences[0], talker, word / 3, talker, quiet(2))
+    assert [kind for kind in kinds(events) if kind.startswith("turn_")] == ["turn_end", "turn_dropped"]
 
 
 @pytest.mark.parametrize("under_db", [10, 25])

@@ -11,7 +11,15 @@ from turn_models.runtime.inputs.text import base_language, is_spaced, normalize
 _LISTS = Path(__file__).parent / "backchannels"
 _LONGEST_CHARACTERS = 40
 _MOST_UNLISTED = {True: 2, False: 5}  # words, or characters, of a backchannel in a language that has no list
-_FILLERS = frozenset(("uh", "um", "er", "erm", "eh", "え", "えと", "えっと", "あの", "ん"))
+_FILLERS = frozenset(("uh", "um", "er", "erm", "ehm", "eh", "え", "えと", "えっと", "あの", "ん"))
+_AGREEMENTS = frozenset(("aye", "thatsright", "thatstrue"))  # in a corpus, these are left to its own tags
+_YES = re.compile(r"\b(?:yes|yeah|yep|yup|sure)\b")
+_YES_OR_NO_QUESTION = re.compile(
+    r"(?:^|[.!?,] )(?:(?:and|but|so|now|well|okay|right) )*"
+    r"(?:do|does|did|have|has|am|are|is|was|were|can|could|may|shall|should|will|would) "
+    r"(?:you|your|i|we|it|that|this|there|they)\b[^.!?]*",
+    re.IGNORECASE,
+)
 _PLAIN_ANSWERS = re.compile(
     r"\b(?:stop|wait|hold on|hang on|no|yes)\b|待って|まって|ストップ|やめて|止めて|違う|いいえ"
 )
@@ -38,13 +46,23 @@ def takes_turn(text: str, language: str, finished: bool) -> bool:
     if not (entries := listed_backchannels(language)):
         spaced = is_spaced(language)
         return len(text.split() if spaced else _letters(text)) > _MOST_UNLISTED[spaced]
-    rests = _rests(text, entries | _FILLERS)
+    rests = _rests(text, entries | _FILLERS | _AGREEMENTS)
     return not any(not rest or (not finished and any(each.startswith(rest) for each in entries)) for rest in rests)
+
+
+def says_yes(text: str) -> bool:
+    return bool(_YES.search(normalize(text)))
+
+
+def yes_or_no_questions(text: str) -> list[tuple[int, int]]:
+    """Where each begins and ends. They are known in English alone: in Japanese, はい within a question only listens."""
+    return [found.span() for found in _YES_OR_NO_QUESTION.finditer(text)]
 
 
 def plainly_not_echo(text: str, robot_text: str) -> bool:
     """A recognizer garbles the robot's echo, so only a plain answer or order that the robot did not say counts."""
-    return bool(robot_text and set(_PLAIN_ANSWERS.findall(normalize(text))) - set(_PLAIN_ANSWERS.findall(robot_text)))
+    heard, robots = (set(_PLAIN_ANSWERS.findall(normalize(each))) for each in (text, robot_text))
+    return bool(robot_text and heard - robots)
 
 
 def resembles(text: str, robot_text: str) -> bool:

@@ -13,7 +13,7 @@ from turn_models.runtime.conversation import Conversation
 from turn_models.runtime.events import Kind, TurnEvent
 from turn_models.runtime.inputs.spec import InputSpec
 from turn_models.runtime.inputs.transcript import LATEST_WORD_S
-from turn_models.runtime.overlaps import SILENCE_S, Overlap
+from turn_models.runtime.overlaps import SILENCE_S, Overlap, is_asking
 from turn_models.runtime.patience import is_seen
 from turn_models.runtime.policy import PAUSE_S, TIMES_S, sigmoid
 from turn_models.runtime.recognizer import Recognizer
@@ -210,7 +210,8 @@ class Turns:
 
     def _open_overlap(self, start_s: float, now_s: float) -> None:
         lag_s = max(self._spec.recognizer_lag_s, PAUSE_S) if self._recognizer.is_present else None
-        self._overlap, self._passed = Overlap(start_s, self._spec.language, lag_s), None
+        is_asked = is_asking(self._robot.text, start_s - self._robot.start_s)
+        self._overlap, self._passed = Overlap(start_s, self._spec.language, lag_s, is_asked), None
         self._tell("overlap", now_s, start_s)
 
     def _settle(self, overlap: Overlap, now_s: float) -> None:
@@ -218,7 +219,7 @@ class Turns:
         heard_until_s = now_s if segmenter.speaking else segmenter.end_s
         verdict = overlap.verdict(
             self._words(overlap.start_s),
-            speaking_s=0 if pause else heard_until_s - max(segmenter.start_s, overlap.start_s),
+            ongoing_s=0 if pause else heard_until_s - max(segmenter.start_s, overlap.start_s),
             silent_s=now_s - pause.end_s if pause else 0,
             is_speech=self._hearing.is_speech,
             robot_speaks=self._robot.speaking,

@@ -6,6 +6,7 @@ from collections import deque
 from turn_models.runtime.audio.vad import FRAME_S
 
 _UNDER_DB = 12.0  # below the user's loud syllables. A normal voice rises above that several times a second
+_CLEAR_DB = 6.0  # with background about, a turn must come this near to them
 _RISE, _SINK_DB = 0.3, 0.8 * FRAME_S  # how the level follows the user, in each frame
 _DOUBT_FRAMES = round(0.8 / FRAME_S)  # of soft speech, before it is first taken for background
 _TAIL_FRAMES = round(0.25 / FRAME_S)  # and once there is known to be some
@@ -30,9 +31,9 @@ class Foreground:
         self._followed_frames = self._soft_frames = self._quiet_frames = self._expected_frames = 0
 
     @property
-    def is_soft(self) -> bool:
-        """Whether the latest speech is far enough under the user's to be background, should it stay so."""
-        return self._soft_frames > 0
+    def stands_out(self) -> bool:
+        """Whether the latest speech is surely the user's. Some syllables of a voice behind them pass the usual bar."""
+        return self._recent_db[-1] > self._level_db - (_CLEAR_DB if self._expected_frames else _UNDER_DB)
 
     def hear(self, speech: bool, power: float) -> None:
         """Takes each frame."""

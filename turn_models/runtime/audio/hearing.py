@@ -69,7 +69,7 @@ class Hearing:
         boundary = segmenter.push(speech, time_s)
         if boundary and boundary.kind == "start":
             self._sure_frames, self._in_front = 0, False
-        self._in_front |= speech >= SILENCE and not self._foreground.is_soft
+        self._in_front |= speech >= SILENCE and self._foreground.stands_out
         if speech >= _SURE and not self.is_speech and not self._is_steady(time_s):
             self._sure_frames += 1
         return boundary

@@ -4,7 +4,6 @@ import math
 from collections import deque
 
 from turn_models.runtime.audio.vad import FRAME_S
-from turn_models.runtime.inputs.text import normalize
 
 _BRIEF_S = 0.8  # up to this long, the robot gave a backchannel and did not take the turn
 _DELAY_S = 0.2  # the sound card and the VAD both run behind an announcement
@@ -56,7 +55,7 @@ class RobotVoice:
             self.start_s, self.text, self.said_by_s = time_s, "", time_s
         self.speaking = self._ringing = True
         self._suspected, self._heard_s = self.echoes, time_s
-        self.text = f"{self.text} {normalize(text[-_MOST_CHARACTERS:])}".strip()[-_MOST_CHARACTERS:]
+        self.text = f"{self.text} {text[-_MOST_CHARACTERS:]}".strip()[-_MOST_CHARACTERS:]
         self.said_by_s = max(self.said_by_s, time_s) + speaking_s(text)
         self._overdue_s = time_s + (2 * (self.said_by_s - time_s) + _SLACK_S if text else _UNTOLD_S)
 
