@@ -76,3 +76,11 @@ def test_copies_of_a_recording_stay_together_and_are_known_again(demo, tmp_path)
     for seed in range(10):
         assert any(set(copies) <= set(part) for part in vars(split_dialogues(dialogues, seed)).values())
     assert among(dialogues, identifiers(copies[0])) == copies
+
+
+def test_a_dialogue_that_is_read_alone_is_labelled_as_it_is_among_the_others(demo, tmp_path):
+    saved(tmp_path, demo[0], find_ipus(demo[0].segments))
+    among_others, _ = saved(tmp_path, demo[1], as_utterances(demo[1]).segments).dialogues
+    [alone] = load_corpus(CorpusSettings(corpus=tmp_path), only={demo[0].name}).dialogues
+    assert not alone.has_text
+    assert alone.segments == among_others.segments

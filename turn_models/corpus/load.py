@@ -2,7 +2,7 @@
 
 import gc
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
@@ -47,9 +47,9 @@ class Corpus:
         return self.log.notes()
 
 
-def load_corpus(settings: CorpusSettings) -> Corpus:
-    """The labelled dialogues. One InputError lists the problems of every file."""
-    corpus = survey_corpus(settings)
+def load_corpus(settings: CorpusSettings, only: Container[str] | None = None) -> Corpus:
+    """The labelled dialogues, or `only` those with these names. One InputError lists the problems of every file."""
+    corpus = survey_corpus(settings, only)
     if problems := corpus.log.problems:
         raise InputError(describe_problems(problems))
     return corpus
@@ -64,7 +64,7 @@ def describe_problems(problems: Sequence[str]) -> str:
     return "\n  ".join(listed)
 
 
-def survey_corpus(settings: CorpusSettings) -> Corpus:
+def survey_corpus(settings: CorpusSettings, only: Container[str] | None = None) -> Corpus:
     """As much of the corpus as can be read, with its problems in `log` and not raised."""
     log = ReadingLog()
     with collector_paused():
@@ -72,16 +72,19 @@ def survey_corpus(settings: CorpusSettings) -> Corpus:
         with log.collecting():
             entries = Collector(settings, log).collect(settings.corpus_path)
         _name_and_group(entries, log)
-        dialogues = _completed([entry.dialogue for entry in entries], settings, log)
+        # The others still have a say in the language, and in whether a scenario's rows span pauses.
+        wanted = {entry.dialogue.name for entry in entries if only is None or entry.dialogue.name in only}
+        dialogues = _completed([entry.dialogue for entry in entries], wanted, settings, log)
         language = settings.language or detect_language(_texts(dialogues))
-        labelled = _labelled(_with_inner_pauses(dialogues, log), language, settings, log)
+        chosen = [dialogue for dialogue in _with_inner_pauses(dialogues, log) if dialogue.name in wanted]
+        labelled = _labelled(chosen, language, settings, log)
         for copy in mark_copies(labelled):
             log.note(f"the same as {copy.copy_of}, so kept with it in a split", copy.name)
         for dialogue in labelled:
             with log.collecting():
                 if hide_overlaps(dialogue):
                     log.note(_OVERLAPS, dialogue.name)
-    if not labelled and not log.problems:
+    if not dialogues and not log.problems:
         hint = f"The formats are {known_endings()}, or audio with a channel or a file for each speaker."
         log.problems.append("\n  ".join([f"{settings.corpus_path} holds no dialogue.", *(log.notes() or [hint])]))
     log.problems = list(dict.fromkeys(log.problems))
@@ -120,7 +123,9 @@ def _name_and_group(entries: list[Entry], log: ReadingLog) -> None:
             )
 
 
-def _completed(dialogues: list[Dialogue], settings: CorpusSettings, log: ReadingLog) -> list[Dialogue]:
+def _completed(
+    dialogues: list[Dialogue], to_check: Container[str], settings: CorpusSettings, log: ReadingLog
+) -> list[Dialogue]:
     """The dialogues with their user, their hypotheses and what the audio tells. Quick checks come first."""
     named = []
     without_user = []
@@ -155,7 +160,7 @@ def _completed(dialogues: list[Dialogue], settings: CorpusSettings, log: Reading
                     log.note("holds no dialogue, as fewer than two speakers are heard", dialogue.name)
                     continue
                 log.note("no annotation, so the VAD found the speech", dialogue.name)
-            elif problems := check_channels(dialogue):
+            elif dialogue.name in to_check and (problems := check_channels(dialogue)):
                 where = str(dialogue.source)
                 log.problems += [problem if where in problem else f"{where}: {problem}" for problem in problems]
                 continue

@@ -107,11 +107,11 @@ def _dialogues(
     reading = replace(trained, user=settings.user or trained.user, hypotheses=hypotheses)
     if not other and not reading.corpus_path.exists():
         raise InputError(f"The run's corpus is no longer at {reading.corpus_path}. Give its new place as --corpus.")
-    dialogues = read_corpus(reading, other).dialogues
     if other:
-        return [], dialogues
+        return [], read_corpus(reading, other).dialogues
     split = run_folder.read_record(settings.run_dir)["split"]
     names = {name for part in (split if trained.folds else ["test"]) for name in split[part]}
+    dialogues = read_corpus(reading, only=None if settings.compare else names).dialogues  # peers are tuned on the rest
     tested = [dialogue for dialogue in dialogues if dialogue.name in names]
     if missing := sorted(names - {dialogue.name for dialogue in tested}):
         raise InputError(

@@ -92,25 +92,28 @@ class AudioStore:
 
     def __init__(self, pauses: Sequence[Pause | None], front_end: FrontEnd, spec: InputSpec) -> None:
         self.front_end, self._sample_rate, self._folder = front_end, spec.sample_rate, cache.default_folder()
-        jobs: dict[tuple[object, str], list[Pause]] = defaultdict(list)
+        # One thread takes both speakers of a dialogue, or two would hash the same file at once.
+        dialogues: dict[object, dict[str, list[Pause]]] = defaultdict(lambda: defaultdict(list))
         for pause in dict.fromkeys(pauses):
             if pause and pause.audible and track_of(pause):
-                jobs[pause.dialogue, pause.ipu.speaker].append(pause)
+                dialogues[pause.dialogue][pause.ipu.speaker].append(pause)
+        jobs = [job for speakers in dialogues.values() for job in speakers.values()]
         width = front_end.shape[-1]
         pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 8))
         try:
             with tempfile.TemporaryFile(dir=self._folder) as joined:
                 silence = _packed(front_end.extract(iter([spec.blank.window])), width)
-                entries = chain([silence], progress(pool.map(self._entry, jobs.values()), "Audio features", len(jobs)))
+                done = pool.map(lambda speakers: list(map(self._entry, speakers.values())), dialogues.values())
+                entries = chain([silence], chain.from_iterable(progress(done, "Audio features", len(dialogues))))
                 counts = []
-                for content, count in zip(entries, [1, *map(len, jobs.values())], strict=True):
+                for content, count in zip(entries, [1, *map(len, jobs)], strict=True):
                     counts += np.frombuffer(content, np.int32, count).tolist()
                     joined.write(content[4 * count :])
                 joined.flush()
                 self.frames = np.memmap(joined, np.float16, "c").reshape(-1, width or 1)
         finally:
             pool.shutdown(cancel_futures=True)
-        places: dict[Pause | None, int] = {pause: n for n, pause in enumerate(chain(*jobs.values()), 1)}
+        places: dict[Pause | None, int] = {pause: n for n, pause in enumerate(chain(*jobs), 1)}
         numbers = np.array([places.get(pause, 0) for pause in pauses])
         self.starts, self.lengths = np.cumsum([0, *counts])[numbers], np.array(counts)[numbers]
         self._silent_rows = counts[0]

@@ -16,9 +16,9 @@ _RHYTHM = "rhythm:"
 _log = logging.getLogger(__name__)
 
 
-def read_corpus(settings: TrainSettings, other: str | None = None) -> Corpus:
+def read_corpus(settings: TrainSettings, other: str | None = None, only: Collection[str] | None = None) -> Corpus:
     """The run's corpus or, read in the same way, another."""
-    corpus = load_corpus(replace(settings, corpus=other) if other else settings)
+    corpus = load_corpus(replace(settings, corpus=other) if other else settings, only)
     for note in corpus.notes:
         _log.info(note)
     if settings.unit == "ipu":

@@ -131,6 +131,11 @@ class _Reader:
     def _silence(self, count: int) -> np.ndarray:
         return np.zeros((count, len(self._channels)), np.float32)
 
+    def _decoded(self, count: int) -> np.ndarray:
+        if isinstance(self._file, soundfile.SoundFile) and self._file.subtype == "PCM_16":  # NumPy scales it sooner
+            return self._file.read(count, "int16", always_2d=True)[:, self._channels] * np.float32(2**-15)
+        return self._file.read(count, "float32", always_2d=True)[:, self._channels]
+
     def _read(self, start: int, stop: int) -> np.ndarray:
         samples = self._silence(stop - start)
         first, last = max(start, 0), min(stop, self._file.frames)
@@ -142,7 +147,7 @@ class _Reader:
             self._kept = self._kept[:0]
         if last > self._position:
             with _explained(self._path):
-                fresh = self._file.read(last - self._position, "float32", always_2d=True)[:, self._channels]
+                fresh = self._decoded(last - self._position)
             # An MP3's header may promise more than it holds.
             missing = self._silence(last - self._position - len(fresh))
             self._kept = np.concatenate([self._kept, fresh, missing])[first - last :]
