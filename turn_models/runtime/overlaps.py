@@ -27,9 +27,7 @@ class Overlap:
     is_asked: bool  # so that a yes is an answer
     earlier_s: float = 0.0  # the length of its finished IPUs
 
-    def verdict(
-        self, text: str, ongoing_s: float, silent_s: float, is_speech: bool, robot_speaks: bool
-    ) -> Kind | None:
+    def verdict(self, text: str, ongoing_s: float, silent_s: float, is_speech: bool, robot_speaks: bool) -> Kind | None:
         """`ongoing_s` is the length of an unfinished IPU, and `silent_s` that of the pause after a finished one."""
         over = silent_s >= max(SILENCE_S, 0 if text else (self.recognizer_lag_s or 0) + _WORD_SLACK_S)
         longest_s = _AGREEING_S if text else _WORDLESS_S if self.recognizer_lag_s is None else _UNRECOGNIZED_S

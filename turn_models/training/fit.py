@@ -45,10 +45,16 @@ class History:
 
 
 class Trainer:
-    """Trains `model`, and leaves each head with the weights of its own best epoch. It can fit more than once."""
+    """Trains `model`, and leaves each head with the weights of its own best epoch. It can fit more than once.
 
-    def __init__(self, model: keras.Model, heads: dict[str, keras.Model], losses: Losses, settings: Any) -> None:
+    The weights that are judged and kept lie only `share` of the way from where they started to where training got.
+    """
+
+    def __init__(
+        self, model: keras.Model, heads: dict[str, keras.Model], losses: Losses, settings: Any, share: float = 1.0
+    ) -> None:
         self._model, self._heads, self._losses = model, heads, losses
+        self._start, self._share = _values(model.trainable_variables), share
         self._settings: Any = settings
         self._cluster = cluster()
         self._predictors = {name: Predictor(head) for name, head in heads.items()}
@@ -81,8 +87,8 @@ class Trainer:
             epoch, started_s = len(history.figures) + 1, time.monotonic()
             figures = self._epoch(batches, len(feed), epoch, epochs, average)
             variables = _values(self._variables)
-            if settings.averaging:
-                _assign(weights, average)
+            reached = zip(self._start, average if settings.averaging else _values(weights), strict=True)
+            _assign(weights, [(1 - self._share) * start + self._share * now for start, now in reached])
             for name, head in self._heads.items():
                 outputs = self._predictors[name](validation, settled_only=True)
                 scores = validate(outputs, validation, self._losses, settings.target_cut_in)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Protocol
 
 import keras
+import numpy as np
 
 from turn_models.features.pipelines import Batch, Feed
 from turn_models.features.steps import Steps
@@ -21,8 +22,8 @@ from turn_models.training.predict import Predictor
 from turn_models.training.run import Head, Run
 from turn_models.training.settings import LEAST_RATE, TrainSettings
 
-_BOLDNESS = 0.6
-_HALF_RATE_PAUSES = 1500
+_FINE_TUNING_RATE = 0.5  # of the learning rate
+_HALFWAY_PAUSES = 170
 
 
 class Learner(Protocol):
@@ -46,16 +47,21 @@ def learner_of(
         inherit(network.trained, start.model)
     for head in reversed(source.heads if source else ()):
         inherit(network.heads[head.name], head.model)
-    if settings.starts_ready_made or (source and settings.speech_encoder):
-        # Each step of Adam is as long however little the data, so little data must take shorter ones.
-        pauses = len(set(train.pauses))
-        assert settings.learning_rate
-        rate = settings.learning_rate * _BOLDNESS * pauses / (pauses + _HALF_RATE_PAUSES)
-        settings = replace(settings, learning_rate=max(rate, LEAST_RATE))
     losses = Losses.of(settings, train)
+    if settings.starts_ready_made or (source and settings.speech_encoder):
+        assert settings.learning_rate
+        gentler = replace(settings, learning_rate=max(_FINE_TUNING_RATE * settings.learning_rate, LEAST_RATE))
+        return Trainer(network.trained, network.heads, losses, gentler, _supported_share(train))
     if network.stages and settings.fusion == "staged":
         return _Staged(network, losses, settings)
     return Trainer(network.trained, network.heads, losses, settings)
+
+
+def _supported_share(train: Steps) -> float:
+    """Little data is soon learned by heart. Only part of the way there, a model still knows what it knew."""
+    is_end = np.array([pause.is_end for pause in set(train.pauses) if pause])
+    worth = 4 * is_end.var() * len(is_end)  # in pauses that are half ends and half holds
+    return float(worth / (worth + _HALFWAY_PAUSES))
 
 
 class _Staged:
