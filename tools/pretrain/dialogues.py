@@ -16,7 +16,7 @@ from turn_models.corpus.load import load_corpus
 from turn_models.corpus.settings import CorpusSettings
 from turn_models.runtime.policy import PAUSE_S
 
-_PIECE_S = 300  # meetings are cut to the length of a call
+_PIECE_S, _PIECE_TURNS = 300, 80  # meetings are cut to the length of a call
 HELD_OUT_EVERY = 12  # of the meetings and other dialogues
 _YES_OR_NO = {
     "en": r"(Do|Does|Did|Is|Are|Was|Can|Could|Shall|Should|Would|Will|Have|Has) (?!.* or )[\w ',]{8,70}\?",
@@ -50,6 +50,15 @@ def simulated(data: Path, language: str) -> Parts:
         written += [_some_joined(chat, chance) for chat in chance.sample(chats, 600)]
     made = (spoken(f"{language}{number}", turns, LANGUAGES[language], chance) for number, turns in enumerate(written))
     return _divided([[label_dialogue(dialogue, rules)] for dialogue in made])
+
+
+def simulated_meetings(data: Path) -> list[LabelledDialogue]:
+    """English meetings of which only the text is at hand."""
+    chance, rules = random.Random("meetings"), LabelRules.load("en")
+    meetings = read_dialogues(data / "text" / "meetings_en.txt.xz")
+    pieces = (turns[first : first + _PIECE_TURNS] for turns in meetings for first in range(0, len(turns), _PIECE_TURNS))
+    made = (spoken(f"meeting{number}", turns, LANGUAGES["en"], chance) for number, turns in enumerate(pieces))
+    return [labelled for dialogue in made if (labelled := label_dialogue(dialogue, rules)).pauses]
 
 
 def _questions(written: list[list[Turn]], language: str) -> list[str]:

@@ -8,59 +8,45 @@ import keras
 import numpy as np
 
 from tools.pretrain import dialogues, phrases
+from tools.pretrain.committee import Committee, Diet
 from turn_models.corpus.load import load_corpus
 from turn_models.corpus.settings import CorpusSettings
-from turn_models.features.pipelines import Feed
 from turn_models.features.steps import StepMaker, common_acts
-from turn_models.models import streaming
-from turn_models.training.board import Board
 from turn_models.training.calibration import Calibrator, Predictions, Tuning
-from turn_models.training.fit import Trainer
-from turn_models.training.learners import inherit
-from turn_models.training.losses import Losses
 from turn_models.training.plan import blueprint_of
 from turn_models.training.ready_made import ready_settings
 
-_EPOCHS = {"en": 5, "ja": 3}
 _HAZARD_SHARE = 0.55  # what it knows of the lengths of holds carries over only in part to a new place
 _log = logging.getLogger(__name__)
 
 
 def train_reader(data: Path, language: str, work: Path, english: keras.Model | None) -> tuple[keras.Model, Tuning]:
     """Japanese has no open timed corpus. It starts from the English reader, and keeps meetings for their timing."""
-    settings = replace(ready_settings(language, "text"), halve_rate=True, patience=0, dropout=0.25, batch_size=1536)
+    settings = replace(ready_settings(language, "text"), halve_rate=True, patience=0, dropout=0.25, averaging=0.99)
     blueprint = blueprint_of(settings, [])
-    meetings, written = dialogues.recorded(data, "icsi"), dialogues.simulated(data, language)
+    text_model = _phrases(data, language, work / f"phrases_{language}.keras", english)
+    meetings = dialogues.recorded(data, "icsi")
     recorded = (
         [meetings, dialogues.recorded(data, "primock57")]
         if english is None
         else [tuple(part[::3] for part in meetings)]
     )
-    train, held_out = ([each for part in parts for each in part] for parts in zip(*recorded, written, strict=True))
     for dialogue in (each for part in recorded for each in (*part[0], *part[1]) if english):
         dialogue.words_placed = False
+    sources = [*recorded, dialogues.simulated(data, language)]
+    train, held_out = ([each for part in parts for each in part] for parts in zip(*sources, strict=True))
+    written_meetings = [] if english else dialogues.simulated_meetings(data)
 
-    keras.utils.set_random_seed(0)
-    network = streaming.build(blueprint)
-    if english:
-        inherit(network.trained, english)
-    inherit(network.trained, _phrases(data, language, work / f"phrases_{language}.keras", english))
     step_maker = StepMaker(blueprint.inputs)
-    steps, validation = (
-        step_maker.steps(train, step_maker.conditions, common_acts(meetings[0])),
-        step_maker.steps(held_out),
-    )
-    trainer = Trainer(network.trained, network.heads, Losses.of(settings, steps), settings)
-    assert settings.batch_size
-    trainer.fit(
-        Feed(steps, settings.batch_size),
-        validation,
-        work / f"reader_{language}.npz",
-        Board(work / "tensorboard"),
-        _EPOCHS[language],
-    )
+    steps = step_maker.steps(train + written_meetings, step_maker.conditions, common_acts(meetings[0]))
+    validation = step_maker.steps(held_out)
+    every_row, is_recorded = np.ones(len(steps), bool), steps.dialogue < sum(len(part[0]) for part in recorded)
+    diets = [Diet(steps.dialogue < len(train), every_row)]
+    if written_meetings:
+        diets.append(Diet(every_row, hold_lengths=is_recorded))
+    committee = Committee(settings, steps, validation, work / f"reader_{language}")
+    predictor = committee.pupil([english, text_model] if english else [text_model], diets)
 
-    predictor = trainer.best("streaming")
     predictions = Predictions.of(validation, predictor(validation))
     outcomes = predictions.outcomes
     calibrator = replace(Calibrator.fit(predictions, trust=0), hazard_slope=_HAZARD_SHARE)
