@@ -28,12 +28,13 @@ def vad(data: Path, work: Path) -> None:
 
 def teachers(data: Path, work: Path) -> None:
     from tools.pretrain.hesitations import alter
+    from tools.pretrain.shared_work import for_each_file
     from tools.pretrain.synthetic_speech import synthesize
     from tools.pretrain.teachers import ask_teachers
 
     real = sorted((data / "speech").glob("*.opus"))
     paths = [*real, *synthesize(data, work / "synthetic"), *(alter(path, work / "synthetic") for path in real)]
-    ask_teachers(paths, data / "noise", work / "teachers")
+    for_each_file(paths, work / "teachers", lambda path: ask_teachers(path, data / "noise"))
 
 
 def large_encoder(data: Path, work: Path) -> None:

@@ -1,4 +1,4 @@
-"""Asks Whisper and Smart Turn about every ending. This is the slowest stage, so it is kept file by file."""
+"""Asks Whisper and Smart Turn about every ending. This is the slowest stage."""
 
 import zlib
 from collections import defaultdict
@@ -11,11 +11,9 @@ import numpy as np
 import soxr
 import tensorflow as tf
 from ai_edge_litert.interpreter import Interpreter
-from filelock import FileLock, Timeout
 
 from tools.pretrain.endings import AFTER_S, Ending, endings, quietest_near
 from tools.pretrain.surroundings import RATE, Surroundings
-from turn_models import files
 from turn_models.evaluation.peers.smart_turn import SmartTurn
 from turn_models.models.encoders.whisper import FULL, WINDOW_SAMPLES, Pace, Whisper
 from turn_models.progress import progress
@@ -30,21 +28,8 @@ AFTER_SAMPLES = round(AFTER_S * RATE)
 _SHORTENED = {True: 0.45, False: 0.2}
 
 
-def ask_teachers(paths: list[Path], noise_folder: Path, folder: Path) -> None:
-    """Writes NAME.npz for each audio file. Several processes may run at once, and share the files out."""
-    folder.mkdir(parents=True, exist_ok=True)
-    for path in paths:
-        target = folder / f"{path.stem}.npz"
-        try:
-            with FileLock(target.with_suffix(".lock"), blocking=False):
-                if not target.exists():
-                    with files.atomic(target) as scratch:
-                        np.savez(scratch, **_answers(path, noise_folder))
-        except Timeout:
-            continue
-
-
-def _answers(path: Path, noise_folder: Path) -> dict[str, Any]:
+def ask_teachers(path: Path, noise_folder: Path) -> dict[str, Any]:
+    """Arrays with a row for each ending in an audio file."""
     chance = np.random.default_rng(zlib.crc32(path.name.encode()))
     found = list(endings(path, chance))
     windows = np.stack([_window(ending, chance) for ending in found])
