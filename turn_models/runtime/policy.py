@@ -112,9 +112,10 @@ class WaitPolicy:
         """For a scorer that gives p_end over time, and so already knows how long this speaker's holds last.
 
         Waiting pays while it still removes enough risk, which is the odds of a hold times the rate at which holds
-        end. In real dialogue that rate falls roughly as the square root of the time waited.
+        end. In real dialogue that rate falls roughly as the square root of the time waited, and after the first
+        second as the time itself.
         """
-        return cls(tuple((np.log(TIMES_S) / 2).tolist()), **fields)
+        return cls(tuple(np.log(np.maximum(np.sqrt(TIMES_S), TIMES_S)).tolist()), **fields)
 
     def set_to(self, cut_in: float) -> "WaitPolicy":
         """At the level that gave this cut-in rate on validation, or the nearest safer one."""
