@@ -268,7 +268,7 @@ def test_a_slow_speaker_is_soon_given_more_time_even_in_a_place_that_is_well_kno
 
     assert sum(cut_ins(adapt=False)) >= 8
     assert sum(cut_ins()[8:]) <= 1
-    assert sum(cut_ins(learned={"holds": 1000, "scale": 1.0})[8:]) <= 2
+    assert sum(cut_ins(learned={"holds": 1000, "shift": 0.0})[8:]) <= 2
 
 
 def test_going_on_over_the_robots_reply_is_a_cut_in_but_answering_it_is_not(sentences):
@@ -312,11 +312,11 @@ def test_what_was_learned_survives_a_reset_and_can_be_restored(sentences):
     hear(detector, *[sentences[0], quiet(1)] * 30)
     detector.reset()
     learned = json.loads(json.dumps(detector.learned))
-    assert 2 < learned["scale"] <= 3
+    assert 2 < learned["shift"] <= 3
     waits_s = [hear(TurnDetector(learned=each), sentences[0], quiet(1))[1].wait_s for each in (learned, None)]
     assert waits_s[0] > 1.2 * waits_s[1]
     with pytest.raises(InputError, match="start afresh"):
-        TurnDetector(learned={"holds": 1, "scale": 50})
+        TurnDetector(learned={"holds": 1, "shift": 50})
 
 
 def test_a_robot_that_never_says_that_it_stopped_holds_back_no_turn(sentences, word):

@@ -1,18 +1,19 @@
 import numpy as np
 import pytest
 
-from turn_models.runtime.patience import CUT_IN_S, SCALES, Patience
+from turn_models.runtime.patience import CUT_IN_S, MOST_SHIFT, Patience
 
 
-def cut_in_rate(patience, holds_s, wait_s=1.0):
+def cut_in_rate(patience, holds_s):
     """After the first hundred holds, for a robot that never sees those that it silences."""
     cut = []
     for number, hold_s in enumerate(holds_s):
         if number % 30 == 0:
             patience.new_dialogue()
-        cut.append(hold_s > (waited_s := patience.for_speaker(wait_s * patience.scale, 9)))
+        place_wait_s = np.exp(patience.shift / 2.5)  # about as a forecast responds
+        cut.append(hold_s > (waited_s := patience.for_speaker(place_wait_s, 9)))
         if hold_s <= waited_s + CUT_IN_S:
-            patience.saw_hold(hold_s, wait_s * patience.scale, waited_s if cut[-1] else None)
+            patience.saw_hold(hold_s, place_wait_s, waited_s if cut[-1] else None)
     return np.mean(cut[100:])
 
 
@@ -23,9 +24,9 @@ def test_the_rate_settles_at_the_target_in_a_quick_and_in_a_slow_place(target, m
     assert cut_in_rate(Patience(target), holds_s) == pytest.approx(target, rel=0.15)
 
 
-@pytest.mark.parametrize(("hold_s", "bound"), [(0.21, SCALES[0]), (3.1, SCALES[1])])
-def test_it_stays_within_bounds(hold_s, bound):
+@pytest.mark.parametrize(("hold_s", "cut_after_s", "bound"), [(0.21, None, -MOST_SHIFT), (1.5, 1.0, MOST_SHIFT)])
+def test_it_stays_within_bounds(hold_s, cut_after_s, bound):
     patience = Patience(0.1)
     for _ in range(3000):
-        patience.saw_hold(hold_s, patience.scale, 1.0 if hold_s > patience.scale else None)
-    assert patience.scale == bound
+        patience.saw_hold(hold_s, 1.0, cut_after_s)
+    assert patience.shift == bound

@@ -24,7 +24,7 @@ def adapted(scored: Scored) -> Scored:
             patience.new_dialogue()
             for index in indices:
                 pause = scored.pauses[index]
-                place_wait_s = float(policy.wait_in(scored.scores, index, policy.level, patience.scale))
+                place_wait_s = float(policy.wait_in(scored.scores, index, policy.level + patience.shift))
                 waits_s[index] = wait_s = patience.for_speaker(place_wait_s, policy.max_wait_s)
                 if not pause.is_end and is_seen(pause.gap_s, wait_s):
                     patience.saw_hold(pause.gap_s, place_wait_s, wait_s if pause.gap_s > wait_s else None)

@@ -13,12 +13,11 @@ from scipy import special
 
 from turn_models.metrics.latency import ROUNDING, Outcomes, policy_curve
 from turn_models.runtime.errors import InputError
-from turn_models.runtime.patience import HOLD_SPREAD
 from turn_models.runtime.policy import LEVELS, PAUSE_S, Policy, Scores, WaitPolicy
 
 RATES = tuple(percent / 100 for percent in range(1, 51))
 # Typical holds are log-normal, and a tenth of them last over 1.5 s. That lies between telephone chat and a joint task.
-_TYPICAL_HOLD_S = 0.6
+_TYPICAL_HOLD_S, _HOLD_SPREAD = 0.6, 0.715
 _AS_GOOD_HOLDS = 30  # count as much as the typical ones
 _DOUBLING_HOLDS = 120  # can make the mean wait twice a typical timer's. Fewer come from few people
 _PLENTY = 1000  # holds, beside which the typical ones make no difference
@@ -51,7 +50,7 @@ def levels_for(policy: Policy, scores: Scores, outcomes: Outcomes, rates: Sequen
     levels = np.unique([*LEVELS, *np.geomspace(LEVELS[-1], _LEVEL_RANGE[1], 100), *measured])
     log_waits = np.log(policy.sweep(scores.select(holds), levels))
     usual_s = np.exp(log_waits.mean(0))
-    typical_cut_in = special.ndtr((np.log(_TYPICAL_HOLD_S) - log_waits) / HOLD_SPREAD).mean(0)
+    typical_cut_in = special.ndtr((np.log(_TYPICAL_HOLD_S) - log_waits) / _HOLD_SPREAD).mean(0)
     typical_s = np.interp(np.negative(rates), -typical_cut_in, usual_s)
     wanted_s = _between(typical_s, np.interp(measured, levels, usual_s), count)
     rising = np.diff(usual_s, prepend=0) > 0
@@ -91,7 +90,7 @@ def _between(typical_s: Any, measured_s: Any, holds: int) -> np.ndarray:
 
 
 def _typical_timer_s(rates: Any) -> np.ndarray:
-    return _TYPICAL_HOLD_S * np.exp(-HOLD_SPREAD * special.ndtri(rates))
+    return _TYPICAL_HOLD_S * np.exp(-_HOLD_SPREAD * special.ndtri(rates))
 
 
 def _longest_mean_s(rates: Any, holds: int) -> np.ndarray:

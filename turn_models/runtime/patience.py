@@ -1,4 +1,4 @@
-"""Keeps the cut-in rate that was asked for, by making all waits longer or shorter as holds are seen."""
+"""Keeps the cut-in rate that was asked for, by moving the policy's level as holds are seen."""
 
 import math
 from collections import deque
@@ -8,17 +8,16 @@ from statistics import NormalDist
 from turn_models.runtime.errors import InputError
 
 CUT_IN_S = 1.0  # a user who goes on this soon after the robot took the turn had not finished
-SCALES = (0.5, 3.0)  # the bounds of what a wait is multiplied by
-HOLD_SPREAD = 0.715  # of the logarithm of a hold's length, in typical talk
+MOST_SHIFT = 3.0  # of the level, either way. It makes a usual wait about three times as long, or as short
 
 _TRUSTED_HOLDS = 15  # the model's own setting counts as much as this many seen holds
 _MOST_HOLDS = 1000  # steps shrink no further, so that a place that changes is still followed
-_TAIL_SPREAD = 0.8  # and among the longest holds
+_TAIL_SPREAD = 0.8  # of the logarithm of a hold's length, among the longest holds
 _SOONEST_GIVING_UP_S = 1.6  # into a pause, however early the robot spoke
 _SLOW_ODDS = 30.0  # how much likelier a slow speaker is to outlast a wait
 _SLOW_EVIDENCE, _MOST_EVIDENCE = 5.5, 8.5  # in log odds. At a rate of 10%, three long holds in a row suffice
 _SLOW_MARGIN = 1.15
-_LONGEST_STEP = 0.3
+_LONGEST_STEP = 0.75
 
 
 def is_seen(gap_s: float, wait_s: float) -> bool:
@@ -27,34 +26,35 @@ def is_seen(gap_s: float, wait_s: float) -> bool:
 
 
 class Patience:
-    """One scale serves the whole place, and moves by ever smaller steps.
+    """One shift of the level serves the whole place, and moves by ever smaller steps.
 
-    Following each dialogue closely would also keep the rate, but its waits would mostly follow chance. So a speaker
-    gets more time only on strong evidence. It is a least wait, since no scale helps where the model is sure and wrong.
+    Multiplying the waits would also keep the rate, but would spend time on pauses whose end is not in doubt.
+    Following each dialogue closely would give waits that mostly follow chance. So a speaker gets more time only on
+    strong evidence. It is a least wait, since no level helps where the model is sure and wrong.
     """
 
     def __init__(self, cut_in: float, learned: Mapping[str, float] | None = None) -> None:
         self.cut_in = cut_in
         try:
-            self._holds, scale = (0.0, 1.0) if learned is None else (learned["holds"], learned["scale"])
-            if not (0 <= self._holds < math.inf and SCALES[0] <= scale <= SCALES[1]):
+            self._holds, shift = (0.0, 0.0) if learned is None else (learned["holds"], learned["shift"])
+            if not (0 <= self._holds < math.inf and abs(shift) <= MOST_SHIFT):
                 raise ValueError
         except (LookupError, TypeError, ValueError):
             raise InputError(
                 "`learned` is not what a detector's `learned` gave. Leave it out to start afresh."
             ) from None
-        self.scale = float(scale)
+        self.shift = float(shift)
         self.new_dialogue()
 
     @property
     def learned(self) -> dict[str, float]:
-        return {"holds": self._holds, "scale": self.scale}
+        return {"holds": self._holds, "shift": self.shift}
 
     def new_dialogue(self) -> None:
         self._evidence, self._is_slow, self._long_holds_s = 0.0, False, deque[float](maxlen=3)
 
     def for_speaker(self, wait_s: float, max_wait_s: float) -> float:
-        """`wait_s` is that of the place, already scaled."""
+        """`wait_s` is that of the place, at the shifted level."""
         if not self._is_slow:
             return wait_s
         return max(wait_s, min(_SLOW_MARGIN * max(self._long_holds_s), max_wait_s))
@@ -62,15 +62,14 @@ class Patience:
     def saw_hold(self, gap_s: float, place_wait_s: float, cut_after_s: float | None = None) -> None:
         """The user went on after `gap_s`. `cut_after_s` is the wait, if the turn had been ended."""
         rate, normal, weight = self.cut_in, NormalDist(), 1.0
-        beyond = -normal.inv_cdf(rate)
         if cut_after_s is not None:
             # A robot never sees the holds that it silences, so each cut-in that it sees stands for some of those too.
             later = math.log(max(cut_after_s + CUT_IN_S, _SOONEST_GIVING_UP_S) / cut_after_s) / _TAIL_SPREAD
-            weight = 1 / (1 - normal.cdf(-beyond - later) / rate)
+            weight = 1 / (1 - normal.cdf(normal.inv_cdf(rate) - later) / rate)
         self._holds += weight
-        slope = normal.pdf(beyond) / HOLD_SPREAD  # of the rate, by the scale's logarithm
+        slope = rate * (1 - rate)  # a level that is higher by 1 lowers the log odds of a cut-in by about 1
         step = weight * ((cut_after_s is not None) - rate) / slope / (min(self._holds, _MOST_HOLDS) + _TRUSTED_HOLDS)
-        self.scale = min(max(self.scale * math.exp(min(step, _LONGEST_STEP)), SCALES[0]), SCALES[1])
+        self.shift = min(max(self.shift + min(step, _LONGEST_STEP), -MOST_SHIFT), MOST_SHIFT)
 
         self._evidence -= math.log1p(rate * (_SLOW_ODDS - 1))
         if gap_s > place_wait_s or cut_after_s is not None:

@@ -133,18 +133,18 @@ class WaitPolicy:
             raise InputError(f"max_wait_s is {max_wait_s!r}. Give seconds, at least {self.min_wait_s:g}.")
         return replace(self, max_wait_s=min(self.max_wait_s, float(max_wait_s)))
 
-    def crossing(self, logits: np.ndarray, from_s: float, levels: Any, scale: float = 1.0) -> np.ndarray:
+    def crossing(self, logits: np.ndarray, from_s: float, levels: Any) -> np.ndarray:
         """The wait at each level if one opinion, held since `from_s`, is never revised."""
         urgency = np.maximum.accumulate(logits + self._drift)
-        wait_s = scale * np.interp(levels, urgency, TIMES_S)
+        wait_s = np.interp(levels, urgency, TIMES_S)
         return np.minimum(np.maximum(wait_s, max(self.min_wait_s, from_s)), self.max_wait_s)
 
-    def wait_in(self, scores: Scores, pause: int, levels: Any, scale: float = 1.0) -> np.ndarray:
+    def wait_in(self, scores: Scores, pause: int, levels: Any) -> np.ndarray:
         """The wait at each level, where each opinion can act until the next one replaces it."""
         first, last = scores.first_rows[pause], scores.last_rows[pause]
-        wait_s = self.crossing(scores.logits[first], scores.from_s[first], levels, scale)
+        wait_s = self.crossing(scores.logits[first], scores.from_s[first], levels)
         for row in range(first + 1, last + 1):
-            revised_s = self.crossing(scores.logits[row], scores.from_s[row], levels, scale)
+            revised_s = self.crossing(scores.logits[row], scores.from_s[row], levels)
             wait_s = np.where(wait_s < scores.from_s[row], wait_s, revised_s)
         return wait_s
 

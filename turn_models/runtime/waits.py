@@ -37,7 +37,7 @@ class Waits:
             forecast = np.array([self._info.policy.level - np.interp(timer_s, TIMES_S, policy.drift)])
         if recognizer.wordless_ipus >= _IPUS_TO_WARN:
             self.warn_of_no_text()
-        wait_s = max(float(policy.crossing(forecast, silent_s, policy.level, self.patience.scale)), silent_s)
+        wait_s = max(float(policy.crossing(forecast, silent_s, policy.level + self.patience.shift)), silent_s)
         return wait_s, self.patience.for_speaker(wait_s, policy.max_wait_s)
 
     def warn_of_no_text(self) -> None:
