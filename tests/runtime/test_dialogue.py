@@ -118,9 +118,13 @@ def test_the_words_settle_a_short_overlap(word, text, verdict):
         ("Would you like me to book the table for seven in the evening?", "mm hmm", "backchannel"),
         ("Which of the two tables would you like me to book for the evening?", "yeah", "backchannel"),
         ("The table is by the window and seats four people. Is that all right?", "yeah", "backchannel"),
+        ("So that makes two? They are ten dollars each and come with a bag.", "uh huh", "barge_in"),
+        ("So that makes two. They are ten dollars each and come with a bag.", "uh huh", "backchannel"),
+        ("So that makes two? They are ten dollars each and come with a bag.", "", "backchannel"),
+        ("お二人ですね？窓際の席をご用意しますので、少々お待ちください。", "ok", "barge_in"),
     ],
 )
-def test_a_yes_in_the_middle_of_a_question_answers_it(word, robot, text, verdict):
+def test_a_yes_within_a_question_or_any_word_at_its_end_answers_it(word, robot, text, verdict):
     detector = robot_talks(timer(), robot)
     events = hear(detector, word, quiet(0.25))
     detector.push_text(text, final=True)

@@ -59,6 +59,10 @@ def yes_or_no_questions(text: str) -> list[tuple[int, int]]:
     return [found.span() for found in _YES_OR_NO_QUESTION.finditer(text)]
 
 
+def question_ends(text: str) -> list[int]:
+    return [found.end() for found in re.finditer(r"[?？؟]+", text)]
+
+
 def plainly_not_echo(text: str, robot_text: str) -> bool:
     """A recognizer garbles the robot's echo, so only a plain answer or order that the robot did not say counts."""
     heard, robots = (set(_PLAIN_ANSWERS.findall(normalize(each))) for each in (text, robot_text))

@@ -13,7 +13,7 @@ from turn_models.runtime.conversation import Conversation
 from turn_models.runtime.events import Kind, TurnEvent
 from turn_models.runtime.inputs.spec import InputSpec
 from turn_models.runtime.inputs.transcript import LATEST_WORD_S
-from turn_models.runtime.overlaps import SILENCE_S, Overlap, is_asking
+from turn_models.runtime.overlaps import SILENCE_S, Overlap
 from turn_models.runtime.patience import is_seen
 from turn_models.runtime.policy import PAUSE_S, TIMES_S, sigmoid
 from turn_models.runtime.recognizer import Recognizer
@@ -210,8 +210,8 @@ class Turns:
 
     def _open_overlap(self, start_s: float, now_s: float) -> None:
         lag_s = max(self._spec.recognizer_lag_s, PAUSE_S) if self._recognizer.is_present else None
-        is_asked = is_asking(self._robot.text, start_s - self._robot.start_s)
-        self._overlap, self._passed = Overlap(start_s, self._spec.language, lag_s, is_asked), None
+        self._overlap = Overlap(start_s, self._spec.language, lag_s, self._robot.text, start_s - self._robot.start_s)
+        self._passed = None
         self._tell("overlap", now_s, start_s)
 
     def _settle(self, overlap: Overlap, now_s: float) -> None:
