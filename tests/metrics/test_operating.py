@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from turn_models.metrics.latency import Outcomes, score_waits
-from turn_models.metrics.operating import choose_operating_points, measured_levels, timer_wait
+from turn_models.metrics.operating import choose_operating_points, measured_levels, timer_wait, wary_of_long_waits
 from turn_models.runtime.errors import InputError
 from turn_models.runtime.policy import Scores, WaitPolicy
 
@@ -61,6 +61,13 @@ def test_a_few_dozen_holds_shorten_the_wait_more_readily_than_they_lengthen_it()
     assert wait_s(30, 0.5) == pytest.approx((1.5 * 0.5) ** 0.5, abs=0.02)  # halfway from a typical timer's 1.5 s
     assert wait_s(30, 4.5) == pytest.approx(1.6, abs=0.02)
     assert wait_s(300, 4.5) > 4
+
+
+def test_with_few_holds_an_end_that_is_taken_for_a_hold_is_not_kept_waiting_far_past_the_mean():
+    policy, scores = WaitPolicy.forecast(level=0.0), Scores.constant([1 / 2, 1 / 7])  # so the odds are 1 / wait
+    assert policy.waits(scores) == pytest.approx([1, 6], abs=0.01)
+    assert wary_of_long_waits(policy, 30, 0.1).waits(scores) == pytest.approx([1, 2.87], abs=0.02)
+    assert wary_of_long_waits(policy, 300, 0.1).waits(scores) == pytest.approx([1, 6], abs=0.01)
 
 
 def test_a_short_longest_wait_puts_a_floor_under_the_rate():

@@ -8,6 +8,7 @@ def test_a_constant_hazard_is_the_exponential_distribution():
     hazard = np.full((2, len(KNOTS_S)), np.log(2), np.float32)
     gaps_s = np.array([0.5, 3.0], np.float32)
     assert np.allclose(hold_loss(hazard, gaps_s), 2 * (gaps_s - 0.2) - np.log(2), atol=1e-4)
+    assert not np.any(hold_loss(hazard, np.full_like(gaps_s, -1)))  # how pretraining marks an unknown length
     assert np.allclose(evidence_of_silence(hazard), 2 * (TIMES_S - 0.2), atol=1e-4)
 
 

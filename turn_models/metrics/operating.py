@@ -13,13 +13,14 @@ from scipy import special
 
 from turn_models.metrics.latency import ROUNDING, Outcomes, policy_curve
 from turn_models.runtime.errors import InputError
-from turn_models.runtime.policy import LEVELS, PAUSE_S, Policy, Scores, WaitPolicy
+from turn_models.runtime.policy import LEVELS, PAUSE_S, TIMES_S, Policy, Scores, WaitPolicy
 
 RATES = tuple(percent / 100 for percent in range(1, 51))
 # Typical holds are log-normal, and a tenth of them last over 1.5 s. That lies between telephone chat and a joint task.
 _TYPICAL_HOLD_S, _HOLD_SPREAD = 0.6, 0.715
 _AS_GOOD_HOLDS = 30  # count as much as the typical ones
 _DOUBLING_HOLDS = 120  # can make the mean wait twice a typical timer's. Fewer come from few people
+_FAR_PAST, _HASTE = 1.5, 4.0  # times the longest mean wait, and the slope that is added to the drift from there
 _PLENTY = 1000  # holds, beside which the typical ones make no difference
 _MOST_PAUSES = 12_000  # of more, an even sample sets a rate of 10% to within half a point
 _LEVEL_RANGE = (-100.0, 1000.0)  # from answering at once to always waiting the longest
@@ -39,6 +40,12 @@ def choose_operating_points(policy: WaitPolicy, scores: Scores, outcomes: Outcom
     rates = sorted({*RATES, target_cut_in})
     points = dict(zip(rates, levels_for(policy, scores, outcomes, rates).tolist(), strict=True))
     return replace(policy, level=points[target_cut_in], operating_points=tuple(points.items()), cut_in=target_cut_in)
+
+
+def wary_of_long_waits(policy: WaitPolicy, holds: int, target_cut_in: float) -> WaitPolicy:
+    """The bound on the mean wait is met on held-out speakers. This keeps it near for one whom the model misjudges."""
+    past = np.log(TIMES_S / (_FAR_PAST * _longest_mean_s(target_cut_in, holds)))
+    return replace(policy, drift=tuple((policy.drift + _HASTE * np.maximum(past, 0)).tolist()))
 
 
 def levels_for(policy: Policy, scores: Scores, outcomes: Outcomes, rates: Sequence[float]) -> np.ndarray:

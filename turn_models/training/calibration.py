@@ -14,7 +14,7 @@ from turn_models.features.pipelines import Batch
 from turn_models.features.steps import Steps
 from turn_models.metrics.calibration import Calibration
 from turn_models.metrics.latency import Outcomes, score_waits
-from turn_models.metrics.operating import choose_operating_points, timer_wait
+from turn_models.metrics.operating import choose_operating_points, timer_wait, wary_of_long_waits
 from turn_models.models.hold_length import evidence_of_silence, hold_loss, shrunk
 from turn_models.runtime.policy import PAUSE_S, TIMES_S, Scores, WaitPolicy
 from turn_models.training.settings import TrainSettings
@@ -125,7 +125,7 @@ class Tuning:
         max_wait_s = float(np.clip(2 * cautious_s, _LEAST_MAX_WAIT_S, TIMES_S[-1]))
         limits = {"min_wait_s": min_wait_s, "max_wait_s": (settings.max_wait_ms or 0) / 1000 or max_wait_s}
         if "hazard" in held_out.outputs:
-            policy = WaitPolicy.forecast(**limits)
+            policy = wary_of_long_waits(WaitPolicy.forecast(**limits), len(outcomes.holds_s), target)
         else:
             policy = WaitPolicy.fsttm(max(mean_hold_s, PAUSE_S), **limits)
         scores = held_out.scores(calibrator.logits(held_out.outputs))
