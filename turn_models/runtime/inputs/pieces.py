@@ -3,8 +3,9 @@
 import math
 import re
 import zlib
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, islice
 
 import numpy as np
 
@@ -39,17 +40,15 @@ def units(text: str, language: str) -> tuple[str, ...]:
 
 def pieces(speech: Speech, context: Context, language: str) -> np.ndarray:
     """int32[UNITS + FACT_ROWS, PIECES] The turn's last units, newest first. All is NOTHING where no word is known."""
-    own = units(speech.text, language)
-    earlier = [units(text, language) for text in context.turn_before(speech)]
-    if not own and not any(earlier):
+    own, earlier = units(speech.text, language), context.turn_before(speech)
+    if not own and not any(units(text, language) for text in earlier):
         return np.zeros((UNITS + FACT_ROWS, PIECES), np.int32)
-    said = [_USER if speech.by_user else _ROBOT, *(unit for ipu in earlier for unit in (*ipu, _PAUSE)), *own]
-    said = [_DIGITS.get(unit, unit) for unit in said[-3 * UNITS :]]
-    spaced = is_spaced(language)
-    rows = [
-        _word_pieces(said[at]) if spaced else _character_pieces(*said[max(at - 2, 0) : at + 1])
-        for at in range(len(said) - 1, max(len(said) - UNITS, 0) - 1, -1)
-    ]
+    said = islice(_backwards([*earlier, speech.text], speech.by_user, language), 3 * UNITS)
+    newest, spaced = list(islice(said, UNITS + 2)), is_spaced(language)
+    if spaced:
+        rows = list(map(_word_pieces, newest[:UNITS]))
+    else:
+        rows = [_character_pieces(*reversed(newest[at : at + 3])) for at in range(min(len(newest), UNITS))]
     rows += [(NOTHING,) * PIECES] * (UNITS - len(rows))
     slowness = (
         min(int(4 * math.sqrt(8 * max(speech.duration_s, 0) / sum(map(len, own)))), 9) if own and speech.by_user else 0
@@ -60,15 +59,25 @@ def pieces(speech: Speech, context: Context, language: str) -> np.ndarray:
             f"opening {' '.join(own[: 2 if spaced else 3])}",
             f"units {int(2 * math.log2(1 + len(own)))}",
         ),
-        *(f"digits {_digits_at_end(said)}", f"slowness {slowness}", f"by user {speech.by_user}"),
+        *(f"digits {_digits_at_end(chain(newest, said))}", f"slowness {slowness}", f"by user {speech.by_user}"),
     )
     return np.fromiter(chain(*rows, map(_id, facts)), np.int32).reshape(-1, PIECES)
 
 
-def _digits_at_end(said: list[str]) -> int:
+def _backwards(texts: list[str], by_user: bool, language: str) -> Iterator[str]:
+    """The units of a turn's IPUs, newest first. Older ones are split only if they are asked for."""
+    for number, text in enumerate(reversed(texts)):
+        if number:
+            yield _PAUSE
+        for unit in reversed(units(text, language)):
+            yield _DIGITS.get(unit, unit)
+    yield _USER if by_user else _ROBOT
+
+
+def _digits_at_end(backwards: Iterable[str]) -> int:
     """How far a number has got, across pauses and fillers."""
     count, later = 0, ""
-    for unit in reversed(said):
+    for unit in backwards:
         if unit.isdecimal() or (count and unit in _AS_ONE_DIGIT):
             count += 1
         elif _TEENS.fullmatch(unit):

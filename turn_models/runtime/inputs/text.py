@@ -76,6 +76,7 @@ def base_language(language: str) -> str:
     return language.lower().replace("_", "-").partition("-")[0]
 
 
+@lru_cache
 def is_spaced(language: str) -> bool:
     return base_language(language) not in ("ja", *_UNSPACED)
 
