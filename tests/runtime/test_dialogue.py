@@ -139,10 +139,11 @@ def test_a_long_objection_barges_in_within_0_7_s_and_ends_once_the_robot_has_sto
     assert kinds(events + hear(detector, quiet(2))) == ["overlap", "barge_in", *TURN]
 
 
-def test_words_that_come_after_a_backchannel_was_told_still_stop_the_robot(word):
-    detector = robot_talks(timer())
+@pytest.mark.parametrize(("mark", "text"), [(".", "wait"), ("?", "uh huh")])
+def test_words_that_come_after_a_backchannel_was_told_still_stop_the_robot(word, mark, text):
+    detector = robot_talks(timer(), f"So that makes two{mark} They are ten dollars each and come with a bag.")
     assert kinds(hear(detector, word, quiet(0.9))) == ["overlap", "backchannel"]
-    detector.push_text("wait", final=True)
+    detector.push_text(text, final=True)
     assert kinds(hear(detector, quiet(0.1))) == ["overlap", "barge_in", "speech_start", "pause"]
 
 

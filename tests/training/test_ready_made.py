@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from safetensors.numpy import save_file
 
+from turn_models import TrainSettings, train
 from turn_models.runtime import InputError, TurnDetector
 from turn_models.runtime.ready_made import FOLDER
 
@@ -74,6 +75,18 @@ def test_training_starts_from_it_and_the_report_sets_them_side_by_side(run, runs
     areas = [each["training"]["epochs"][0]["validation_auc/streaming"] for each in (warm, first)]
     assert areas[0] > 0.7 > 0.6 > areas[1]
     assert first["vocabulary"] == warm["vocabulary"] == []
+
+
+def test_little_data_moves_the_weights_only_its_share_of_the_way(monkeypatch, tmp_path):
+    def change(share):
+        monkeypatch.setattr("turn_models.training.learners._supported_share", lambda _: share)
+        run = train(TrainSettings(corpus="demo", run_dir=tmp_path / str(share), epochs=1, calibration_folds=0))
+        pairs = zip(run.heads[0].model.get_weights(), run.ready_made.model.get_weights(), strict=True)
+        return np.concatenate([np.ravel(now - before) for now, before in pairs])
+
+    whole = change(1.0)
+    assert np.abs(whole).max() > 1e-4
+    assert np.allclose(change(0.25), whole / 4, atol=1e-6)
 
 
 def write_whisper(folder, width=32):

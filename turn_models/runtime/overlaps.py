@@ -28,13 +28,13 @@ class Overlap:
         """`ongoing_s` is the length of an unfinished IPU, and `silent_s` that of the pause after a finished one."""
         over = silent_s >= max(SILENCE_S, 0 if text else (self.recognizer_lag_s or 0) + _WORD_SLACK_S)
         longest_s = _AGREEING_S if text else _WORDLESS_S if self.recognizer_lag_s is None else _UNRECOGNIZED_S
-        if text and (takes_turn(text, self.language, finished=over) or self._answers(text)):
+        if text and (takes_turn(text, self.language, finished=over) or self.answers(text)):
             return "barge_in"
         if (is_speech or text) and (not robot_speaks or self.earlier_s + ongoing_s >= longest_s):
             return "barge_in"
         return "backchannel" if over else None
 
-    def _answers(self, text: str) -> bool:
+    def answers(self, text: str) -> bool:
         """At a question's end, any word is an answer. Within it, only a yes is."""
         return self._ends_question or (self._is_asked and says_yes(text))
 

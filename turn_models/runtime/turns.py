@@ -242,8 +242,8 @@ class Turns:
         words, robot = self._words(passed.start_s), self._robot
         if not (words and self._pause and now_s < self._pause.end_s + LATEST_WORD_S) or self._unheard:
             return False
-        answers = not robot.speaking and robot.end_s < self._pause.end_s + SILENCE_S
-        return answers or takes_turn(words, self._spec.language, final)
+        came_last = not robot.speaking and robot.end_s < self._pause.end_s + SILENCE_S
+        return came_last or passed.answers(words) or takes_turn(words, self._spec.language, final)
 
     def _has_barged(self) -> bool:
         return bool(self._turn and self._turn.barged_s >= self._robot.start_s)
