@@ -114,7 +114,7 @@ def test_caveats_stand_wherever_figures_do(awkward):
     paths = [folder / "report.html", folder / "metrics.json", *(folder / "tables").iterdir()]
     for text in [results.text(), *(path.read_text(encoding="utf-8") for path in paths)]:
         assert SYNTHETIC in text
-        assert "Both speakers count" in " ".join(text.split())
+        assert "Both speakers are scored" in " ".join(text.split())
         assert "Upper bound" in text
 
 
@@ -172,6 +172,14 @@ def test_the_verdict_claims_only_what_the_interval_shows():
     )
     assert judged(good).advice.startswith("Deploy")
     assert judged(blind).advice.startswith("Record more")
+
+
+def test_a_model_that_beats_a_timer_is_not_to_be_deployed_while_it_interrupts_too_often():
+    good = simulated_detector("model", PAUSES, 2)
+    hasty = judged(replace(good, policies=(replace(good.policies[0], level=good.policies[0].level - 1.5),)))
+    assert hasty.outcome == "sooner"
+    assert "clearly more" in hasty.interruptions
+    assert "interrupts too often" in hasty.advice
 
 
 def test_the_verdict_is_about_the_exported_setting_and_not_the_best_one():

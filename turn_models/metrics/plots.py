@@ -114,6 +114,7 @@ def _draw_curves(panel: Axes, title: str, lines: Sequence[Line], target_cut_in: 
     top = max(_WIDEST_CUT_IN, 1.25 * target_cut_in, *(1.1 * line.point[0] for line in lines if line.point))
     # The last few holds are very long, and would squeeze all the rest against the axis.
     handles, shown_s = [], [0.5, *(line.curve.latency_at(0.4 * target_cut_in) or 0 for line in lines[:1])]
+    lines = [line for line in lines if not line.baseline or np.nanmin(line.curve.cut_in, initial=1) < top]
     for line in lines:
         best = line.curve.frontier()
         colour, dash = ("#555555", next(dashes)) if line.baseline else (next(colours), "-")

@@ -130,10 +130,14 @@ class Tuning:
             policy = WaitPolicy.fsttm(max(mean_hold_s, PAUSE_S), **limits)
         scores = held_out.scores(calibrator.logits(held_out.outputs))
         policy = choose_operating_points(policy, scores, outcomes, target)
-        cut_in, waits_s = score_waits(policy.waits(scores), outcomes)
-        if stats.binomtest(int(cut_in.sum()), len(cut_in), target, "greater").pvalue < 0.05:
-            _log.warning("It cuts in on %d of the %d held-out holds, more than was asked.", cut_in.sum(), len(cut_in))
+        waits_s = score_waits(policy.waits(scores), outcomes)[1]
         return cls(calibrator, policy, timer_wait(outcomes, target, min_wait_s), float(waits_s.mean()))
+
+    def warn_of_missed_rate(self, held_out: Predictions, gaps_s: np.ndarray) -> None:
+        cut_in = score_waits(self.policy.waits(self.scores(held_out)), replace(held_out.outcomes, gap_s=gaps_s))[0]
+        cut, holds = int(cut_in.sum()), len(cut_in)
+        if stats.binomtest(cut, holds, self.policy.cut_in, "greater").pvalue < 0.05:
+            _log.warning("The model cuts in on %d of the %d held-out holds, more than was asked.", cut, holds)
 
     def to_json(self) -> dict[str, Any]:
         waits = {"timer_wait_s": self.timer_wait_s, "usual_wait_s": self.usual_wait_s}

@@ -128,6 +128,7 @@ def train_split(settings: TrainSettings, split: Split, source: Run | None, ident
         scores = tuning.scores(pooled)
         curves[name] = policy_curve(tuning.policy, scores, pooled.outcomes)
         bins[name] = reliability(pooled.outcomes.is_end, scores.p_end)
+    heads[0].tuning.warn_of_missed_rate(Predictions.concatenate(held_out[heads[0].name]), gaps_s)
     board.pictures(curves, bins, settings.target_cut_in)
     board.close()
     ready_made = None

@@ -50,7 +50,7 @@ def verdict(figures: Figures, small_encoder: bool = False) -> Verdict:
         f"It interrupts {PERCENT.number(point.cut_in.value)}% of the pauses in which the speaker had not finished. "
         f"You asked for {percent(figures.target_cut_in)}."
     )
-    if (point.cut_in.low or 0) > figures.target_cut_in:
+    if _interrupts_too_often(figures):
         interruptions += " That is clearly more."
     details = []
     if replay:
@@ -65,6 +65,10 @@ def verdict(figures: Figures, small_encoder: bool = False) -> Verdict:
     return Verdict(outcome, basis, opening + headline, speed, interruptions, advice, details)
 
 
+def _interrupts_too_often(figures: Figures) -> bool:
+    return (deployed(figures).cut_in.low or 0) > figures.target_cut_in
+
+
 def _advice(figures: Figures, outcome: str, misses_turns: bool, small_encoder: bool) -> str:
     ready = next((each.over_model for each in figures.others if each.name == READY_MADE), None)
     if figures.data.synthetic:
@@ -74,6 +78,8 @@ def _advice(figures: Figures, outcome: str, misses_turns: bool, small_encoder: b
     if ready and ready.sooner_s[figures.target_cut_in].sign > 0:
         return "Keep the ready-made model, which is clearly sooner here. Record more before you train again."
     larger = " Training with --speech_encoder=openai/whisper-base may gain more." if small_encoder else ""
+    if outcome == "sooner" and _interrupts_too_often(figures):
+        return "Record more: it beats a timer, but interrupts too often. Until then, give a lower --target_cut_in."
     if outcome == "sooner":
         return f"Deploy it: export.py writes the file for your robot.{larger}"
     if deployed(figures).sooner_than_timer_s.low is None:

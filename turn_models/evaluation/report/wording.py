@@ -32,7 +32,7 @@ def stamp(pauses: Sequence[Pause], upper_bound: bool = False) -> str:
     caveats = {
         "Synthetic speech: these figures support no claim of accuracy.": any(each.synthetic for each in dialogues),
         "Upper bound: transcripts with no recognizer lag.": upper_bound,
-        "Both speakers count.": any(not each.user for each in dialogues),
+        "Both speakers are scored, as no user was named.": any(not each.user for each in dialogues),
     }
     return " ".join(caveat for caveat, applies in caveats.items() if applies)
 
@@ -58,7 +58,8 @@ def rate_columns(rates: Sequence[float], unit: Unit) -> list[tuple[str, Unit]]:
 
 def basis(pauses: Sequence[Pause], kind: str = "pauses") -> str:
     ends, dialogues = sum(pause.is_end for pause in pauses), len({pause.dialogue for pause in pauses})
-    return f"{len(pauses):,} {kind} ({ends:,} ends, {len(pauses) - ends:,} holds) in {dialogues:,} dialogue(s)"
+    where = "one dialogue" if dialogues == 1 else f"{dialogues:,} dialogues"
+    return f"{len(pauses):,} {kind} ({ends:,} ends, {len(pauses) - ends:,} holds) in {where}"
 
 
 def intervals_note(count: int, resampled: str) -> str:
