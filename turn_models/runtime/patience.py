@@ -10,7 +10,7 @@ from turn_models.runtime.errors import InputError
 CUT_IN_S = 1.0  # a user who goes on this soon after the robot took the turn had not finished
 MOST_SHIFT = 3.0  # of the level, either way. It makes a usual wait about three times as long, or as short
 
-_TRUSTED_HOLDS = 15  # the model's own setting counts as much as this many seen holds
+_TRUSTED_HOLDS = 10  # the model's own setting counts as much as this many seen holds
 _MOST_HOLDS = 1000  # steps shrink no further, so that a place that changes is still followed
 _TAIL_SPREAD = 0.8  # of the logarithm of a hold's length, among the longest holds
 _SOONEST_GIVING_UP_S = 1.6  # into a pause, however early the robot spoke
@@ -22,7 +22,17 @@ _LONGEST_STEP = 0.75
 
 def is_seen(gap_s: float, wait_s: float) -> bool:
     """Whether a hold that outlasts the wait is known for one. After that, the user is taken to have given up."""
-    return gap_s <= max(wait_s + CUT_IN_S, _SOONEST_GIVING_UP_S)
+    return gap_s <= _giving_up_s(wait_s)
+
+
+def _giving_up_s(wait_s: float) -> float:
+    return max(wait_s + CUT_IN_S, _SOONEST_GIVING_UP_S)
+
+
+def _seen_share(rate: float, wait_s: float) -> float:
+    """Of the cut-ins after this wait, if they come at this rate."""
+    normal, later = NormalDist(), math.log(_giving_up_s(wait_s) / wait_s) / _TAIL_SPREAD
+    return 1 - normal.cdf(normal.inv_cdf(rate) - later) / rate
 
 
 class Patience:
@@ -61,18 +71,18 @@ class Patience:
 
     def saw_hold(self, gap_s: float, place_wait_s: float, cut_after_s: float | None = None) -> None:
         """The user went on after `gap_s`. `cut_after_s` is the wait, if the turn had been ended."""
-        rate, normal, weight = self.cut_in, NormalDist(), 1.0
-        if cut_after_s is not None:
-            # A robot never sees the holds that it silences, so each cut-in that it sees stands for some of those too.
-            later = math.log(max(cut_after_s + CUT_IN_S, _SOONEST_GIVING_UP_S) / cut_after_s) / _TAIL_SPREAD
-            weight = 1 / (1 - normal.cdf(normal.inv_cdf(rate) - later) / rate)
+        rate, was_cut = self.cut_in, cut_after_s is not None
+        # A robot never sees the holds that it silences, so each cut-in that it sees stands for some of those too.
+        # The fewer it sees, the less a run of holds with no cut-in says, and the longer the setting is trusted.
+        seen = _seen_share(rate, cut_after_s or place_wait_s)
+        weight = 1 / seen if was_cut else 1.0
         self._holds += weight
         slope = rate * (1 - rate)  # a level that is higher by 1 lowers the log odds of a cut-in by about 1
-        step = weight * ((cut_after_s is not None) - rate) / slope / (min(self._holds, _MOST_HOLDS) + _TRUSTED_HOLDS)
+        step = weight * (was_cut - rate) / slope / (min(self._holds, _MOST_HOLDS) + _TRUSTED_HOLDS / seen)
         self.shift = min(max(self.shift + min(step, _LONGEST_STEP), -MOST_SHIFT), MOST_SHIFT)
 
         self._evidence -= math.log1p(rate * (_SLOW_ODDS - 1))
-        if gap_s > place_wait_s or cut_after_s is not None:
+        if gap_s > place_wait_s or was_cut:
             self._evidence += math.log(_SLOW_ODDS)
             self._long_holds_s.append(gap_s)
         self._evidence = min(max(self._evidence, 0), _MOST_EVIDENCE)
