@@ -359,7 +359,10 @@ def test_no_turn_is_lost_doubled_or_left_open_under_any_schedule_and_chunking(sp
     samples, lines = np.concatenate(parts), sorted(lines, key=lambda line: line.time_s)
 
     def events(chunks):
-        return list(play(TurnDetector(max_turn_s=6), chunks, deque(lines)))
+        detector = TurnDetector(max_turn_s=6)
+        told = list(play(detector, chunks, deque(lines)))
+        assert abs(detector.learned["shift"]) <= 3
+        return told
 
     whole = events([samples])
     assert events(np.split(samples, np.sort(chance.integers(len(samples), size=500)))) == whole

@@ -1,3 +1,5 @@
+from statistics import NormalDist
+
 import numpy as np
 import pytest
 
@@ -32,8 +34,9 @@ def test_it_stays_within_bounds(hold_s, cut_after_s, bound):
     assert patience.shift == bound
 
 
-def test_a_long_wait_that_is_right_stays_so_although_few_of_its_cut_ins_are_seen():
-    median_s = 8 / np.exp(0.8 * 1.2816)  # a tenth of the holds last over 8 s
+@pytest.mark.parametrize(("target", "wait_s"), [(0.1, 8.0), (0.02, 2.0), (0.3, 1.0)])
+def test_a_setting_that_is_right_stays_so_however_seldom_a_cut_in_is_seen(target, wait_s):
+    median_s = wait_s * np.exp(0.8 * NormalDist().inv_cdf(target))
     runs = np.random.default_rng(0).lognormal(np.log(median_s), 0.8, (200, 100))
-    cut = [cut_ins(Patience(0.1), holds_s, 8.0) for holds_s in runs]
-    assert np.mean(cut) == pytest.approx(0.1, abs=0.015)
+    cut = [cut_ins(Patience(target), holds_s, wait_s) for holds_s in runs]
+    assert np.mean(cut) == pytest.approx(target, rel=0.15)

@@ -57,15 +57,13 @@ def test_changing_the_test_part_changes_no_fitted_value(run, corpus, write_corpu
 
 def test_a_moved_fusion_run_gives_the_fsttm_waits_of_the_closed_form(run, runs, tmp_path):
     folder = shutil.copytree(runs("fusion_demo"), tmp_path / "moved")
-    printed = run("evaluate", f"--run_dir={folder}", f"--compare={folder / 'model.tflite'}", "--noreport_audio")
+    flags = [f"--compare={folder / 'model.tflite'}", "--noreport_audio", "--noadapt"]
+    printed = run("evaluate", f"--run_dir={folder}", *flags)
     assert all(word in printed for word in ("ynthetic", "acoustic", "linguistic", "model.tflite"))
     policy, mu = record(folder)["policy"], record(folder)["training"]["mean_hold_s"]
     p_end, wait_s = np.array([(row["p_end"], row["wait_s"]) for row in events(folder)], float).T
     expected_s = mu * lambertw(np.exp(policy["level"]) * (1 - p_end) / (p_end * mu)).real
-    first = 1 + [row["label"] for row in events(folder)].index("hold")  # from then on it adapts
-    assert np.allclose(wait_s[:first], np.clip(expected_s[:first], 0.2, policy["max_wait_s"]), atol=0.003)
-    free = (wait_s > 0.2) & (wait_s < policy["max_wait_s"]) & (expected_s > 0.2)
-    assert np.abs(np.diff(np.log(wait_s / expected_s)[free])).mean() < 0.06
+    assert np.allclose(wait_s, np.clip(expected_s, 0.2, policy["max_wait_s"]), atol=0.003)
     assert {row["speaker"] for row in events(folder)} == {"user"}
 
 

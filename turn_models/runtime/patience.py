@@ -10,7 +10,6 @@ from turn_models.runtime.errors import InputError
 CUT_IN_S = 1.0  # a user who goes on this soon after the robot took the turn had not finished
 MOST_SHIFT = 3.0  # of the level, either way. It makes a usual wait about three times as long, or as short
 
-_TRUSTED_HOLDS = 10  # the model's own setting counts as much as this many seen holds
 _MOST_HOLDS = 1000  # steps shrink no further, so that a place that changes is still followed
 _TAIL_SPREAD = 0.8  # of the logarithm of a hold's length, among the longest holds
 _SOONEST_GIVING_UP_S = 1.6  # into a pause, however early the robot spoke
@@ -73,12 +72,12 @@ class Patience:
         """The user went on after `gap_s`. `cut_after_s` is the wait, if the turn had been ended."""
         rate, was_cut = self.cut_in, cut_after_s is not None
         # A robot never sees the holds that it silences, so each cut-in that it sees stands for some of those too.
-        # The fewer it sees, the less a run of holds with no cut-in says, and the longer the setting is trusted.
         seen = _seen_share(rate, cut_after_s or place_wait_s)
         weight = 1 / seen if was_cut else 1.0
         self._holds += weight
+        trusted = 1 / (rate * seen)  # the model's own setting counts as much as the holds that show one cut-in
         slope = rate * (1 - rate)  # a level that is higher by 1 lowers the log odds of a cut-in by about 1
-        step = weight * (was_cut - rate) / slope / (min(self._holds, _MOST_HOLDS) + _TRUSTED_HOLDS / seen)
+        step = weight * (was_cut - rate) / slope / (min(self._holds, _MOST_HOLDS) + trusted)
         self.shift = min(max(self.shift + min(step, _LONGEST_STEP), -MOST_SHIFT), MOST_SHIFT)
 
         self._evidence -= math.log1p(rate * (_SLOW_ODDS - 1))
