@@ -340,7 +340,7 @@ def test_max_turn_s_bounds_a_turn(sentences):
     assert "cut_in" not in kinds(events)
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(200))
 def test_no_turn_is_lost_doubled_or_left_open_under_any_schedule_and_chunking(spoken, seed):
     chance, parts, lines, time_s = np.random.default_rng(seed), [], [], 0.0
     for _ in range(14):

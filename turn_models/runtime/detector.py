@@ -198,7 +198,7 @@ class TurnDetector:
         hearing, turns, count = self._hearing, self._turns, self._hearing.audio.count
         now_s = count / self.sample_rate
         while True:
-            pause_due_s, turn_due_s = hearing.pause_due_s, turns.due_s(now_s)
+            pause_due_s, turn_due_s = hearing.pause_due_s, turns.due_s
             due = round(min(min(pause_due_s, turn_due_s) * self.sample_rate, self._frame_end))
             if due > count:
                 return due

@@ -125,16 +125,17 @@ class Turns:
                 pause.forecast, now_s - pause.end_s, self._recognizer
             )
 
-    def due_s(self, now_s: float) -> float:
+    @property
+    def due_s(self) -> float:
         """When `act` must next be called."""
         turn, pause = self._turn, self._pause
         if not turn:
             return math.inf
         due_s = turn.start_s + self._rules.max_turn_s
-        if not pause or self._overlap or self._unheard or self._robot.covers(now_s):
+        if not pause or self._overlap or self._unheard:
             return due_s
         lead_s = self._rules.likely_lead_s if turn.is_speech and not pause.foretold else 0
-        return min(due_s, pause.end_s + pause.wait_s - lead_s)
+        return min(due_s, max(pause.end_s + pause.wait_s - lead_s, self._robot.covers_until_s))
 
     def act(self, now_s: float) -> None:
         assert self._turn
@@ -234,7 +235,7 @@ class Turns:
         turn = self._turn or self._open_turn(overlap.start_s, now_s)
         turn.barged_s = now_s
         self._confirm(turn, now_s)
-        if pause and pause.forecast is None:
+        if self._pause and self._pause.forecast is None:
             self._judge("pause", now_s)
 
     def _was_more(self, passed: Overlap, final: bool, now_s: float) -> bool:
@@ -250,6 +251,7 @@ class Turns:
 
     def _open_turn(self, start_s: float, now_s: float) -> _Turn:
         self._turn, self._ended = _Turn(start_s, cut=self._ended), None
+        self._pause = self._pause and _Pause(self._pause.end_s)  # what an earlier turn made of it no longer holds
         self._tell("speech_start", now_s, start_s)
         return self._turn
 

@@ -76,7 +76,13 @@ class RobotVoice:
 
     def covers(self, time_s: float) -> bool:
         """Whether speech that is heard now could be the robot's."""
-        return self.speaking or (self._suspected and time_s < self.end_s + (_RING_S if self._ringing else _DELAY_S))
+        return time_s < self.covers_until_s
+
+    @property
+    def covers_until_s(self) -> float:
+        if self.speaking:
+            return math.inf
+        return self.end_s + (_RING_S if self._ringing else _DELAY_S) if self._suspected else -math.inf
 
     def hides(self, time_s: float) -> bool:
         """Whether it is taken to be the robot's."""
