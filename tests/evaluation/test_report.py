@@ -160,6 +160,12 @@ def test_one_class_is_reported_without_a_verdict(is_end, tmp_path):
     assert "Both speakers" not in text
 
 
+def test_two_detectors_of_one_name_each_keep_their_row(tmp_path):
+    main, other = (simulated_detector("model", PAUSES[:240], skill) for skill in (2, 1))
+    write_report(tmp_path, main, [other], CONTEXT)
+    assert [row["Policy"] for row in rows(tmp_path / "tables/sooner_than_timer.csv")].count("model") == 2
+
+
 def test_the_verdict_claims_only_what_the_interval_shows():
     good, blind = simulated_detector("model", PAUSES, 2), simulated_detector("model", PAUSES, 0)
     backwards = replace(good, scores=Scores.constant(1 - good.scores.p_end))

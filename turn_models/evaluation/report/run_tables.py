@@ -63,13 +63,13 @@ def _latency(figures: Figures) -> Table:
 
 
 def _gains(figures: Figures) -> Table:
-    gains = {f"{figures.model.name}, label-based": figures.label_based.over_timer.sooner_s}
-    gains |= {each.name: each.over_timer.sooner_s for each in (figures.model, *figures.others)}
+    gains = [(f"{figures.model.name}, label-based", figures.label_based.over_timer.sooner_s)]
+    gains += [(each.name, each.over_timer.sooner_s) for each in figures.detectors]
     return Table(
         "sooner_than_timer",
         "Sooner than the best timer, in ms",
         [("Policy", TEXT), *rate_columns(list(figures.timer.latency_s), MS_GAIN)],
-        [_row(name, gain) for name, gain in gains.items() if any(each.value is not None for each in gain.values())],
+        [_row(name, gain) for name, gain in gains if any(each.value is not None for each in gain.values())],
         "These intervals are paired, so judge a difference by them and not by the overlap of those above.",
     )
 
