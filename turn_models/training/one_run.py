@@ -117,18 +117,19 @@ def train_split(settings: TrainSettings, split: Split, source: Run | None, ident
 
     fitted = [*split.train, *split.validation]
     holds_s = [pause.gap_s for each in fitted for pause in each.pauses if pause.of_user and not pause.is_end]
-    pooled = Predictions.concatenate(held_out[settings.model])
+    predictions = {name: Predictions.concatenate(parts) for name, parts in held_out.items()}
+    pooled = predictions[settings.model]
     gaps_s = pooled.outcomes.gap_s if why_not_exportable(settings) else heard_gaps_s(pooled.pauses)
     heads: list[Head] = []
     curves, bins = {"Timer": timer_curve(pooled.outcomes, settings.decision_delay_ms / 1000)}, {}
     for name, model in models.items():
-        pooled = Predictions.concatenate(held_out[name])
-        tuning = Tuning.fit(pooled, gaps_s, float(np.mean(holds_s)), settings)
+        own = predictions[name]
+        tuning = Tuning.fit(own, gaps_s, float(np.mean(holds_s)), settings)
         heads.append(Head(name, name if heads else "model", model, tuning))
-        scores = tuning.scores(pooled)
-        curves[name] = policy_curve(tuning.policy, scores, pooled.outcomes)
-        bins[name] = reliability(pooled.outcomes.is_end, scores.p_end)
-    heads[0].tuning.warn_of_missed_rate(Predictions.concatenate(held_out[heads[0].name]), gaps_s)
+        scores = tuning.scores(own)
+        curves[name] = policy_curve(tuning.policy, scores, own.outcomes)
+        bins[name] = reliability(own.outcomes.is_end, scores.p_end)
+    heads[0].tuning.warn_of_missed_rate(predictions[heads[0].name], gaps_s)
     board.pictures(curves, bins, settings.target_cut_in)
     board.close()
     ready_made = None
