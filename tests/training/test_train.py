@@ -66,6 +66,15 @@ def test_a_moved_fusion_run_gives_the_fsttm_waits_of_the_closed_form(run, runs, 
     assert np.allclose(wait_s, np.clip(expected_s, 0.2, policy["max_wait_s"]), atol=0.003)
     assert {row["speaker"] for row in events(folder)} == {"user"}
 
+    run("evaluate", f"--run_dir={folder}", "--noreport_audio")
+    adapted_s = np.array([row["wait_s"] for row in events(folder)], float)
+    first = 1 + [row["label"] for row in events(folder)].index("hold")  # from then on it adapts
+    assert np.allclose(adapted_s[:first], wait_s[:first])
+    assert not np.allclose(adapted_s, wait_s, atol=0.003)
+    shifts = np.log(p_end / (1 - p_end) * adapted_s) + adapted_s / mu - policy["level"]
+    free = (adapted_s > 0.2) & (adapted_s < policy["max_wait_s"])
+    assert np.abs(np.diff(shifts[free])).mean() < 0.15  # about 6% of a usual wait
+
 
 def test_tensorboard_opens_on_loss_f1_and_latency_with_the_curves_overlaid(runs):
     folders = (runs("fusion_demo") / "tensorboard").iterdir()
