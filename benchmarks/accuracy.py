@@ -101,11 +101,16 @@ def little() -> None:
 
 def seeds() -> None:
     """The README's recipe on twelve calls, where a few holds must not set a long wait."""
-    points = [
-        figures_of(trained(f"recipe-{seed}", DATA / "harper_valley", user="caller", seed=seed)).model.operating_point
-        for seed in range(10)
+    runs = [
+        figures_of(trained(f"recipe-{seed}", DATA / "harper_valley", user="caller", seed=seed)) for seed in range(10)
     ]
-    print("Mean wait at ends, s:", *(f"{point.mean_latency_s.value:.2f}" for point in points), end="\n\n")
+    print("Mean wait at ends, s:", *(f"{run.model.operating_point.mean_latency_s.value:.2f}" for run in runs))
+    holds = sum(run.data.holds for run in runs)
+    cut, by_timer = (
+        sum((point.cut_in.value or 0) * run.data.holds for point, run in zip(points, runs, strict=True))
+        for points in ([run.model.operating_point for run in runs], [run.timer.operating_point for run in runs])
+    )
+    print(f"Of {holds} test holds, the model cut in on {cut:.0f} and the timer on {by_timer:.0f}.", end="\n\n")
 
 
 def rows() -> None:

@@ -8,7 +8,7 @@ from statistics import NormalDist
 from turn_models.runtime.errors import InputError
 
 CUT_IN_S = 1.0  # a user who goes on this soon after the robot took the turn had not finished
-MOST_SHIFT = 3.0  # of the level, either way. It makes a usual wait about three times as long, or as short
+MOST_SHIFT = 3.0  # of the level, either way. It makes a usual wait two or three times as long, or a third as long
 
 _MOST_HOLDS = 1000  # steps shrink no further, so that a place that changes is still followed
 _TAIL_SPREAD = 0.8  # of the logarithm of a hold's length, among the longest holds
